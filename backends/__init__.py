@@ -1,0 +1,80 @@
+"""The backends, and the choice between them."""
+
+import platform
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from engine.compute.backend import Backend
+from engine.errors import BackendUnavailable
+
+BACKENDS = ("mlx", "ggml")
+DEVICES = ("cpu", "cuda", "vulkan", "metal")
+
+Candidate = tuple[str, str]  # A backend and a device.
+CANDIDATES: tuple[Candidate, ...] = (
+    ("mlx", "metal"),
+    ("ggml", "metal"),
+    ("ggml", "cuda"),
+    ("mlx", "cuda"),
+    ("ggml", "vulkan"),
+    ("ggml", "cpu"),
+    ("mlx", "cpu"),
+)  # Best first.
+
+
+@dataclass(frozen=True)
+class Opened:
+    backend: Backend
+    passed_over: tuple[str, ...]  # Why each better choice for this computer could not be used.
+
+
+def create(name: str, device: str, threads: int | None = None) -> Backend:
+    """Exactly this backend on this device, or `BackendUnavailable`."""
+    if name == "ggml":
+        from backends.ggml.backend import GgmlBackend
+
+        return GgmlBackend(device, threads)
+    try:
+        from backends.mlx.backend import MlxBackend
+    except ImportError as error:
+        raise BackendUnavailable(
+            f"MLX cannot be imported ({error}); on Apple silicon, run scripts/run to install it."
+        ) from error
+    return MlxBackend(device)
+
+
+def _suits_this_computer(candidate: Candidate) -> bool:
+    """Whether a user would expect this to work here, and so wants to hear why it did not."""
+    from backends.hardware import gpu_kinds
+
+    if sys.platform == "darwin":
+        return candidate[1] == "cpu" or (candidate[1] == "metal" and platform.machine() == "arm64")
+    return candidate[1] == "cpu" or (candidate[0] == "ggml" and candidate[1] in gpu_kinds()[:1])
+
+
+def open_backend(
+    name: str = "auto",
+    device: str = "auto",
+    threads: int | None = None,
+    make: Callable[[str, str, int | None], Backend] = create,
+) -> Opened:
+    """The best backend that works, within what was chosen."""
+    candidates = [pair for pair in CANDIDATES if name in ("auto", pair[0]) and device in ("auto", pair[1])]
+    if not candidates:
+        raise BackendUnavailable(
+            f"The {name} backend cannot run on {device}; leave out --backend or --device."
+        )
+    reasons = []
+    for candidate in candidates:
+        try:
+            backend = make(*candidate, threads)
+        except BackendUnavailable as error:
+            if device != "auto" or _suits_this_computer(candidate):
+                reasons.append(f"{candidate[0]} on {candidate[1]}: {error}")
+            continue
+        # A Vulkan driver that only emulates a GPU is far slower than ggml's own CPU code.
+        if device == "auto" and backend.emulated:
+            continue
+        return Opened(backend, tuple(reasons))
+    raise BackendUnavailable("\n".join(reasons))

@@ -1,0 +1,1 @@
+"""Speech models and what they share. Imports neither a backend nor the app."""

@@ -1,0 +1,1 @@
+"""The backend interface: tensors, ops, state and compiled steps."""

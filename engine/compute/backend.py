@@ -1,0 +1,202 @@
+"""A backend: a device that holds weights and state, and runs compiled steps."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections import OrderedDict, deque
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
+from weakref import ref
+
+import numpy as np
+
+from engine.compute.kernels import Kernels
+from engine.compute.ops import host_array, host_dtype
+from engine.compute.precision import DType, Precision, WeightType
+from engine.compute.state import Cache, Slot, State
+from engine.compute.tensor import Array, Shape, Tensor, tracing
+from engine.compute.tree import flatten, unflatten
+from engine.compute.weight import Weight
+from engine.errors import Cancelled
+from engine.profile import Profile, Stage
+
+T = TypeVar("T")
+
+Progress = Callable[[int, int], None]  # Work done, work in all.
+Signature = tuple[Shape, DType]
+Trace = Callable[[Kernels, Sequence[Any]], list[Tensor]]  # Input handles to outputs.
+
+PROGRAMS_KEPT = 64  # For each step; the least recently used goes first.
+
+
+class Result(ABC):
+    """A step's output, possibly still being computed. It can be the input of a later step."""
+
+    shape: Shape
+    dtype: DType
+
+    @abstractmethod
+    def get(self) -> Array:
+        """Wait for the value: f32 or i32."""
+
+
+class Program(Protocol):
+    """One step, built for one set of shapes."""
+
+    def run(self, inputs: Sequence[Array | Result], state: Sequence[State]) -> list[Result]: ...
+
+
+class _Built(NamedTuple):
+    program: Program
+    result_structure: Hashable
+    state: list[ref[State]]
+
+
+class Backend(ABC):
+    name: ClassVar[str]
+    queues_steps: ClassVar[bool]  # Whether a step returns before its work is done.
+
+    def __init__(self, device: str, description: str) -> None:
+        self.device = device  # cpu, cuda, vulkan or metal
+        self.description = description
+        self.emulated = False  # A software device posing as a GPU.
+        self.profile = Profile()
+        self.cancelled: Callable[[], bool] = lambda: False  # Asked before every step.
+
+    def compile(self, function: Callable[..., Any], stage: Stage = Stage.STEP) -> Step:
+        return Step(self, function, stage)
+
+    def slot(self, shape: Shape, dtype: DType) -> Slot:
+        slot = Slot(shape, dtype)
+        self.allocate(slot)
+        return slot
+
+    def cache(self, batch: int, length: int, heads: int, head_size: int, precision: Precision) -> Cache:
+        dtype = precision.cache or self.cache_dtype(precision.activations)
+        cache = Cache((batch, length, heads, head_size), dtype)
+        self.allocate(cache)
+        return cache
+
+    def reset(self, state: Any) -> None:
+        """Zero every slot and cache inside `state`."""
+        parts: list[State] = []
+        flatten(state, (State,), parts)
+        for part in parts:
+            self.clear(part)
+
+    def ahead(self, steps: Iterable[T]) -> Iterator[T]:
+        """Yield what `steps` yields, with the next step already queued where that saves time.
+
+        A loop that stops early may so have run one step too many.
+        """
+        queued: deque[T] = deque()
+        for result in steps:
+            queued.append(result)
+            if len(queued) > self.queues_steps:
+                yield queued.popleft()
+        yield from queued
+
+    def cache_dtype(self, activations: DType) -> DType:
+        return activations
+
+    @abstractmethod
+    def free_bytes(self) -> int:
+        """How much more the device can hold."""
+
+    @abstractmethod
+    def stored_bytes(self, weight: Weight, wanted: WeightType) -> int:
+        """The size of `weight` on the device if it were stored as `wanted`."""
+
+    @abstractmethod
+    def load(self, weights: Sequence[Weight], cache_stem: Path | None, progress: Progress) -> None:
+        """Fill in the weights' handles. Converted matrices are kept at `cache_stem` plus a suffix."""
+
+    @abstractmethod
+    def allocate(self, state: State) -> None: ...
+
+    @abstractmethod
+    def clear(self, state: State) -> None: ...
+
+    @abstractmethod
+    def build(self, trace: Trace, inputs: Sequence[Signature], state: Sequence[State]) -> Program: ...
+
+    @abstractmethod
+    def wait(self) -> None:
+        """Return when all queued steps have finished."""
+
+
+class Step:
+    """A function of tensors, traced once for each set of shapes and then replayed.
+
+    Arguments may be nested in tuples, lists and dataclasses. NumPy arrays and `Result`s arrive in
+    the function as tensors, state arrives as itself, and any other value is fixed: a new value means
+    a new trace. The function returns tensors, nested likewise, or nothing; the caller gets `Result`s.
+    Results may pass through host memory, so large ones belong in state.
+    """
+
+    def __init__(self, backend: Backend, function: Callable[..., Any], stage: Stage) -> None:
+        self._backend = backend
+        self._function = function
+        self._stage = stage
+        self._programs: OrderedDict[Hashable, _Built] = OrderedDict()
+
+    def __call__(self, *arguments: Any) -> Any:
+        backend = self._backend
+        if backend.cancelled():
+            raise Cancelled("Stopped.")
+        with backend.profile.stage(self._stage):
+            leaves: list[Any] = []
+            structure = flatten(arguments, (np.ndarray, Result, State), leaves)
+            key = (structure, tuple([_identity(leaf) for leaf in leaves]))
+            state = [leaf for leaf in leaves if isinstance(leaf, State)]
+            inputs = [
+                leaf if isinstance(leaf, Result) else host_array(leaf)
+                for leaf in leaves
+                if not isinstance(leaf, State)
+            ]
+            if key not in self._programs:
+                with backend.profile.stage(Stage.BUILD):
+                    self._make_room()
+                    self._programs[key] = self._build(structure, leaves, inputs, state)
+            self._programs.move_to_end(key)
+            program, result_structure, _ = self._programs[key]
+            results = program.run(inputs, state)
+            if backend.profile.exact:
+                backend.wait()
+        return unflatten(result_structure, iter(results))
+
+    def _make_room(self) -> None:
+        for key, built in list(self._programs.items()):
+            if len(self._programs) >= PROGRAMS_KEPT or any(part() is None for part in built.state):
+                del self._programs[key]
+
+    def _build(
+        self, structure: Hashable, leaves: list[Any], inputs: list[Array | Result], state: list[State]
+    ) -> _Built:
+        signatures = [_signature(value) for value in inputs]
+        result_structure: Hashable = None
+
+        def trace(kernels: Kernels, handles: Sequence[Any]) -> list[Tensor]:
+            nonlocal result_structure
+            tensors = (Tensor(handle, *form) for handle, form in zip(handles, signatures, strict=True))
+            traced = (leaf if isinstance(leaf, State) else next(tensors) for leaf in leaves)
+            outputs: list[Tensor] = []
+            token = tracing.set(kernels)
+            try:
+                result_structure = flatten(self._function(*unflatten(structure, traced)), (Tensor,), outputs)
+            finally:
+                tracing.reset(token)
+            return outputs
+
+        program = self._backend.build(trace, signatures, state)
+        leaves.clear()  # A program that keeps `trace` must not keep the state alive through it.
+        return _Built(program, result_structure, [ref(part) for part in state])
+
+
+def _signature(value: Array | Result) -> Signature:
+    return (value.shape, value.dtype if isinstance(value, Result) else host_dtype(value))
+
+
+def _identity(leaf: Array | Result | State) -> Hashable:
+    return leaf.serial if isinstance(leaf, State) else _signature(leaf)

@@ -1,0 +1,58 @@
+"""State that stays on the device between steps. It is fixed in size and starts as zeros.
+
+Models hold only weights. A stream owns its state and hands it to each step as an argument, alone
+or inside tuples, lists and dataclasses. Keep and reuse state where you can: ggml binds a graph to
+the state that it was built with, so fresh state means a fresh build.
+"""
+
+from itertools import count
+from typing import Any
+
+from engine.compute.precision import DType
+from engine.compute.tensor import Shape, Tensor, kernels, require
+
+_serials = count()
+
+
+class State:
+    def __init__(self, shape: Shape, dtype: DType) -> None:
+        self.shape = shape
+        self.dtype = dtype
+        self.handle: Any = None
+        self.serial = next(_serials)  # Unlike id(), never given to later state.
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__} {self.dtype}{list(self.shape)}"
+
+
+class Slot(State):
+    """One tensor, read and replaced whole. A read after a write gives what was written."""
+
+    def read(self) -> Tensor:
+        return Tensor(kernels().read_slot(self), self.shape, self.dtype)
+
+    def write(self, value: Tensor) -> None:
+        require(value.shape == self.shape, "Slot.write", self, value)
+        kernels().write_slot(self, value.astype(self.dtype))
+
+
+class Cache(State):
+    """Keys or values, `[B, S, H, D]`, written a few steps at a time in the backend's own layout.
+
+    A step may work on some of the batch rows: `lane` is the first of them.
+    """
+
+    def write(self, values: Tensor, rows: Tensor, lane: int = 0) -> None:
+        """Put `values [B, T, H, D]` at the distinct steps `rows [B, T]`."""
+        fits = values.shape[2:] == self.shape[2:] and lane + values.shape[0] <= self.shape[0]
+        require(
+            fits and rows.shape == values.shape[:2] and rows.dtype is DType.I32, "Cache.write", self, values
+        )
+        kernels().write_cache(self, values, rows, lane)
+
+    def read(self, span: int | None = None, lane: int = 0, lanes: int | None = None) -> Tensor:
+        """The first `span` steps. Only `ops.attention` may use the result after a further write."""
+        batch, length, heads, head_size = self.shape
+        shape = (lanes or batch - lane, span or length, heads, head_size)
+        require(lane + shape[0] <= batch and shape[1] <= length, "Cache.read", self, shape)
+        return Tensor(kernels().read_cache(self, lane, shape), shape, self.dtype)

@@ -1,0 +1,38 @@
+"""Taking a step's nested arguments and results apart, and putting them back together."""
+
+import dataclasses
+from collections.abc import Hashable, Iterator
+from typing import Any, NamedTuple
+
+
+class _Branch(NamedTuple):
+    kind: type
+    children: tuple[Hashable, ...]
+
+
+class _Fixed(NamedTuple):
+    value: Hashable
+
+
+def flatten(tree: Any, leaf_types: tuple[type, ...], leaves: list[Any]) -> Hashable:
+    """Append the leaves to `leaves`; the result describes all the rest, and can key a cache."""
+    if isinstance(tree, leaf_types):
+        leaves.append(tree)
+        return None
+    kind = type(tree)
+    if isinstance(tree, tuple | list):
+        children = tree
+    elif dataclasses.is_dataclass(kind):
+        children = [getattr(tree, field.name) for field in dataclasses.fields(kind)]
+    else:
+        return _Fixed(tree)
+    return _Branch(kind, tuple([flatten(child, leaf_types, leaves) for child in children]))
+
+
+def unflatten(structure: Hashable, leaves: Iterator[Any]) -> Any:
+    if isinstance(structure, _Fixed):
+        return structure.value
+    if isinstance(structure, _Branch):
+        children = [unflatten(child, leaves) for child in structure.children]
+        return structure.kind(children) if structure.kind in (tuple, list) else structure.kind(*children)
+    return next(leaves)

@@ -1,0 +1,24 @@
+"""A model's parameters: declared first, filled in when the backend loads them."""
+
+from enum import Enum, auto
+
+from engine.compute.precision import Precision, WeightType
+from engine.compute.tensor import Tensor
+from engine.weights.source import Source
+
+
+class Role(Enum):
+    MATRIX = auto()  # [out, in], for `ops.linear`; may be quantised.
+    TABLE = auto()  # [rows, C], for `ops.embedding` and also `ops.linear`; may be quantised.
+    KERNEL = auto()  # [out, taps, in per group], for `ops.conv1d`; never quantised.
+    PLAIN = auto()  # An ordinary tensor, for any other op.
+
+
+class Weight(Tensor):
+    """Its `dtype` is that of the activations it gives; `wanted` is the format asked for its storage."""
+
+    def __init__(self, source: Source, role: Role, precision: Precision) -> None:
+        super().__init__(None, source.shape, precision.activations)
+        self.source = source
+        self.role = role
+        self.wanted = source.stored if precision.weights is WeightType.NATIVE else precision.weights

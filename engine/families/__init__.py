@@ -1,0 +1,45 @@
+"""The model families. This is the only place where one is named from outside its own folder."""
+
+from importlib import import_module
+from pathlib import Path
+
+from engine.compute.backend import Backend
+from engine.errors import CheckpointError
+from engine.recogniser import Recogniser
+from engine.synthesiser import Synthesiser
+from engine.weights.config import Settings
+from engine.weights.loader import LoadOptions
+
+# By `model_type` in config.json. Each package has `load(path, backend, options)`, and is imported only
+# when it is used, to keep start-up short.
+_RECOGNISERS = {"whisper": "whisper"}
+_SYNTHESISERS = {"piper": "piper"}
+
+
+def _model_type(path: Path) -> str:
+    if not path.exists():
+        raise CheckpointError(f"{path} does not exist; give a model's name or its folder.")
+    folder = path if path.is_dir() else path.parent
+    if path.suffix == ".onnx" or (not (folder / "config.json").exists() and any(folder.glob("*.onnx"))):
+        return "piper"
+    return Settings.read(folder / "config.json").get("model_type", str)
+
+
+def _family(path: Path, families: dict[str, str], job: str) -> str:
+    model_type = _model_type(path)
+    if model_type not in families:
+        raise CheckpointError(
+            f"{path} holds a '{model_type}' model, which Sayso cannot use to {job}; "
+            f"choose one of these kinds: {', '.join(families)}."
+        )
+    return f"{__name__}.{families[model_type]}"
+
+
+def load_recogniser(path: Path, backend: Backend, options: LoadOptions) -> Recogniser:
+    """`path` is a model's folder, or its weights file."""
+    return import_module(_family(path, _RECOGNISERS, "transcribe")).load(path, backend, options)
+
+
+def load_synthesiser(path: Path, backend: Backend, options: LoadOptions) -> Synthesiser:
+    """`path` is a model's folder, or its weights file."""
+    return import_module(_family(path, _SYNTHESISERS, "speak")).load(path, backend, options)

@@ -1,0 +1,49 @@
+"""A recogniser: audio in, timed text out."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from engine.compute.tensor import Array
+
+SAMPLE_RATE = 16_000
+
+
+@dataclass(frozen=True)
+class Word:
+    start: float  # Seconds from the start of the audio.
+    end: float
+    text: str  # With its punctuation and any space before it, since some scripts have none.
+    confidence: float = 1.0
+
+
+@dataclass(frozen=True)
+class Passage:
+    """The words of one stretch of audio. Passages come in order, and their words never overlap."""
+
+    words: tuple[Word, ...]  # Empty where nothing was said.
+    heard_seconds: float  # Everything before this moment is now transcribed.
+    language: str | None = None  # ISO 639-1 where the language has such a code; None when unknown.
+    doubtful: bool = False  # The model failed here even on a second try; the user should listen.
+
+
+@dataclass(frozen=True)
+class RecogniserAbilities:
+    languages: tuple[str, ...]
+    takes_language: bool = True  # Whether `RecognitionOptions.language` steers it.
+    streams: bool = False
+    estimated_times: bool = False  # Word times are spread over a piece, not measured.
+
+
+@dataclass(frozen=True)
+class RecognitionOptions:
+    language: str | None = None  # None detects it.
+    max_tokens: int | None = None  # For each piece of audio; None is the model's own limit.
+
+
+class Recogniser(ABC):
+    abilities: RecogniserAbilities
+
+    @abstractmethod
+    def transcribe(self, audio: Iterable[Array], options: RecognitionOptions) -> Iterator[Passage]:
+        """`audio` is mono f32 at `SAMPLE_RATE`, in chunks of any size, and is read as it is needed."""

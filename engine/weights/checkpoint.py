@@ -1,0 +1,127 @@
+"""Checkpoint files as their publishers ship them: named tensors, and JSON beside them."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from engine.compute.precision import WeightType
+from engine.compute.tensor import Array, Shape
+from engine.errors import CheckpointError
+from engine.weights.source import Source
+
+AGAIN = "download the model again"
+MAX_HEADER_BYTES = 100_000_000
+
+FLOATS: dict[WeightType, Any] = {
+    WeightType.F32: np.float32,
+    WeightType.F16: np.float16,
+    WeightType.BF16: ml_dtypes.bfloat16,
+}
+_SAFETENSORS: dict[str, Any] = {kind.name: dtype for kind, dtype in FLOATS.items()} | {
+    "F64": np.float64,
+    "I64": np.int64,
+    "I32": np.int32,
+    "U8": np.uint8,
+    "BOOL": np.bool_,
+}
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    label: str  # What error messages call it.
+    tensors: Mapping[str, Source]
+    files: tuple[Path, ...] = ()  # What a converted copy depends on; with none, no copy is kept.
+
+    def tensor(self, name: str, shape: Shape) -> Source:
+        source = self.tensors.get(name)
+        if source is None:
+            raise CheckpointError(
+                f"{self.label} has no tensor '{name}'; check that it is this model, or {AGAIN}."
+            )
+        if source.shape != shape:
+            raise CheckpointError(
+                f"Tensor '{name}' in {self.label} has shape {list(source.shape)}, but the model's configuration "
+                f"needs {list(shape)}; check that both belong to one model, or {AGAIN}."
+            )
+        return source
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        value = json.loads(path.read_bytes())
+    except OSError as error:
+        raise CheckpointError(f"Cannot read {path} ({error.strerror}); {AGAIN}.") from error
+    except (ValueError, RecursionError) as error:
+        raise CheckpointError(f"{path} is not valid JSON ({error}); {AGAIN}.") from error
+    if not isinstance(value, dict):
+        raise CheckpointError(f"{path} does not hold a JSON object; {AGAIN}.")
+    return value
+
+
+def read_values(path: Path, offset: int, dtype: Any, count: int) -> Array:
+    # Read, not mapped: mapped pages would count as the process's memory until the whole model is in.
+    value = np.empty(count, dtype)
+    try:
+        with path.open("rb") as file:
+            file.seek(offset)
+            complete = file.readinto(value.view(np.uint8).data) == value.nbytes
+    except OSError as error:
+        raise CheckpointError(f"Cannot read {path} ({error.strerror}); {AGAIN}.") from error
+    if not complete:
+        raise CheckpointError(f"{path} is cut short; {AGAIN}.")
+    return value
+
+
+def file_source(name: str, path: Path, offset: int, dtype: Any, shape: Shape) -> Source:
+    """A contiguous tensor that starts `offset` bytes into a file."""
+    shape = shape or (1,)
+    row_values = math.prod(shape[1:])
+
+    def rows(start: int, stop: int) -> Array:
+        first = offset + start * row_values * np.dtype(dtype).itemsize
+        values = read_values(path, first, dtype, (stop - start) * row_values)
+        return values.astype(np.float32, copy=False).reshape(stop - start, *shape[1:])
+
+    stored = next((kind for kind, known in FLOATS.items() if known == dtype), WeightType.F32)
+    return Source(name, shape, stored, rows)
+
+
+def _safetensors_sources(path: Path) -> Iterable[Source]:
+    header_bytes = int(read_values(path, 0, "<u8", 1)[0])
+    file_bytes = path.stat().st_size
+    try:
+        if header_bytes > MAX_HEADER_BYTES:
+            raise ValueError("no header")
+        header = json.loads(read_values(path, 8, np.uint8, header_bytes).tobytes())
+        header.pop("__metadata__", None)
+        for name, entry in header.items():
+            dtype, shape = _SAFETENSORS[entry["dtype"]], tuple(int(size) for size in entry["shape"])
+            start, stop = (8 + header_bytes + int(offset) for offset in entry["data_offsets"])
+            if stop - start != math.prod(shape) * np.dtype(dtype).itemsize or not 0 <= start <= stop:
+                raise ValueError(f"tensor '{name}' has the wrong size")
+            if stop > file_bytes:
+                raise CheckpointError(f"{path} is cut short before the end of tensor '{name}'; {AGAIN}.")
+            yield file_source(name, path, start, dtype, shape)
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+        raise CheckpointError(
+            f"{path} is not a safetensors file that Sayso reads ({error}); {AGAIN}."
+        ) from error
+
+
+def open_safetensors(folder: Path) -> Checkpoint:
+    """`model.safetensors`, or the shards that its index names. The headers decide what is in them."""
+    single, index = folder / "model.safetensors", folder / "model.safetensors.index.json"
+    files = [single]
+    if not single.exists() and index.exists():
+        shards = read_json(index).get("weight_map")
+        if not isinstance(shards, dict) or not shards:
+            raise CheckpointError(f"{index} lists no tensors; {AGAIN}.")
+        files = [folder / name for name in sorted({Path(str(shard)).name for shard in shards.values()})]
+    tensors = {source.name: source for path in files for source in _safetensors_sources(path)}
+    return Checkpoint(str(files[0] if len(files) == 1 else folder), tensors, tuple(files))

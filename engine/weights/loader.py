@@ -1,0 +1,138 @@
+"""Declaring a model's weights, checking them strictly against a checkpoint, and loading them.
+
+A layer's constructor asks a `Scope` for tensors by the publisher's names and shapes, rearranges them
+as `Source`s, and declares the results as weights. Nothing is read until `Scope.load`.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from engine.compute.backend import Backend, Progress
+from engine.compute.precision import Precision, PrecisionChoice, WeightType
+from engine.compute.weight import Role, Weight
+from engine.errors import BackendUnavailable, CheckpointError
+from engine.profile import Stage
+from engine.weights.checkpoint import AGAIN, Checkpoint
+from engine.weights.source import Source
+
+CACHE_FORMAT = 1
+WORKING_SHARE = 0.1  # Room for caches and activations, as a share of the weights.
+
+
+def _quietly(done: int, total: int) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class LoadOptions:
+    precision: PrecisionChoice = field(default_factory=PrecisionChoice)
+    cache_folder: Path | None = None  # Where converted copies are kept; None converts on every load.
+    progress: Progress = _quietly  # Of a conversion, in bytes. A load from the cache reports nothing.
+
+
+@dataclass(frozen=True)
+class Scope:
+    """A view of the checkpoint below a name prefix: `scope["layers"][3]`."""
+
+    checkpoint: Checkpoint
+    precision: Precision
+    prefix: str = ""
+    _used: set[str] = field(default_factory=set)
+    _declared: list[Weight] = field(default_factory=list)
+
+    def __getitem__(self, name: str | int) -> Scope:
+        return replace(self, prefix=f"{self.prefix}{name}.")
+
+    def __contains__(self, name: str) -> bool:
+        return self.prefix + name in self.checkpoint.tensors
+
+    def at(self, precision: Precision) -> Scope:
+        """The same scope, for a part of the model that needs another precision."""
+        return replace(self, precision=precision)
+
+    def deferred(self) -> Scope:
+        """The same scope with a `load` of its own, for a part that is seldom needed."""
+        return replace(self, _declared=[])
+
+    def tensor(self, name: str, *shape: int) -> Source:
+        self._used.add(self.prefix + name)
+        return self.checkpoint.tensor(self.prefix + name, shape)
+
+    def matrix(self, source: Source) -> Weight:
+        return self._declare(source, Role.MATRIX)
+
+    def table(self, source: Source) -> Weight:
+        return self._declare(source, Role.TABLE)
+
+    def kernel(self, source: Source) -> Weight:
+        return self._declare(source, Role.KERNEL)
+
+    def plain(self, source: Source) -> Weight:
+        return self._declare(source, Role.PLAIN)
+
+    def vector(self, name: str, size: int) -> Weight:
+        return self.plain(self.tensor(name, size))
+
+    def _declare(self, source: Source, role: Role) -> Weight:
+        self._declared.append(Weight(source, role, self.precision))
+        return self._declared[-1]
+
+    def refuse_unused(self, *skipped: str) -> None:
+        """Fail on any tensor that was not asked for and matches none of the `skipped` glob patterns."""
+        for name in self.checkpoint.tensors:
+            if name not in self._used and not any(fnmatchcase(name, pattern) for pattern in skipped):
+                raise CheckpointError(
+                    f"{self.checkpoint.label} has a tensor '{name}' that this model does not use; "
+                    f"check that it is this model, or {AGAIN}."
+                )
+
+    def load(self, backend: Backend, options: LoadOptions) -> None:
+        """Put the weights declared since the last load on the device."""
+        if not self._declared:
+            return
+        with backend.profile.stage(Stage.LOAD):
+            self._refuse_oversize(backend)
+            backend.load(list(self._declared), self._cache_stem(options.cache_folder), options.progress)
+        self._declared.clear()
+
+    def _refuse_oversize(self, backend: Backend) -> None:
+        def needed(choose: Callable[[Weight], WeightType]) -> float:
+            stored = sum(backend.stored_bytes(weight, choose(weight)) for weight in self._declared)
+            return stored * (1 + WORKING_SHARE)
+
+        def needed_as(kind: WeightType) -> float:
+            # Parts pinned to another precision keep it.
+            pinned = self.precision.weights
+            return needed(
+                lambda weight: kind if pinned in (weight.wanted, WeightType.NATIVE) else weight.wanted
+            )
+
+        free, wanted = backend.free_bytes(), needed(lambda weight: weight.wanted)
+        if wanted <= free:
+            return
+        fitting = next((kind for kind in WeightType if kind.is_quantised and needed_as(kind) <= free), None)
+        advice = (
+            f"Use --weights {fitting}"
+            if fitting
+            else "No weight type fits; use a smaller model or another device"
+        )
+        raise BackendUnavailable(
+            f"As {self.precision.weights}, this model needs {wanted / 2**30:.1f} GiB, and {backend.description} "
+            f"has {free / 2**30:.1f} GiB free. {advice}."
+        )
+
+    def _cache_stem(self, folder: Path | None) -> Path | None:
+        if folder is None or not self.checkpoint.files:
+            return None
+        files = [
+            (str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns)
+            for path in self.checkpoint.files
+        ]
+        recipe = [(w.source.name, w.shape, w.role.name, str(w.wanted), str(w.dtype)) for w in self._declared]
+        digest = hashlib.sha256(repr((files, recipe)).encode()).hexdigest()[:24]
+        return folder / f"v{CACHE_FORMAT}-{self.precision.weights}-{digest}"

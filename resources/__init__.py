@@ -1,0 +1,1 @@
+"""The model catalogue, icons and theme."""
