@@ -1,0 +1,123 @@
+"""Microphones and speakers, through PortAudio."""
+
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from engine.errors import AudioError
+
+Kind = Literal["input", "output"]
+
+_NOUNS = {"input": "microphone", "output": "speaker"}
+# ALSA lists its format converters as if they were devices.
+_CONVERTERS = {"lavrate", "samplerate", "speexrate", "speex", "upmix", "vdownmix", "dmix", "dsnoop"}
+
+# PortAudio is not thread-safe, and looking for new devices closes every stream.
+_lock = threading.RLock()
+_open_streams: set[Any] = set()
+
+
+@dataclass(frozen=True)
+class Device:
+    index: int  # PortAudio's, which changes when devices come and go; remember a device by its name.
+    name: str
+    channels: int
+    sample_rate: int
+    is_default: bool
+
+
+def portaudio() -> Any:
+    """The `sounddevice` module."""
+    try:
+        import sounddevice
+    except Exception as error:  # OSError without the library, and its own class if it cannot start.
+        remedy = (
+            "Install it with your package manager, such as: sudo apt install libportaudio2"
+            if sys.platform == "linux"
+            else "Reinstall the sounddevice package, which carries it."
+        )
+        raise AudioError(f"Sound needs the PortAudio library ({error}). {remedy}") from error
+    return sounddevice
+
+
+def microphones() -> list[Device]:
+    """The default first."""
+    return _devices("input")
+
+
+def speakers() -> list[Device]:
+    """The default first."""
+    return _devices("output")
+
+
+def find(kind: Kind, name: str | None = None) -> Device:
+    """The device with this name or part of it, or the default one."""
+    devices, noun = _devices(kind), _NOUNS[kind]
+    if not devices:
+        raise AudioError(f"No {noun} was found. Connect one and try again.")
+    if not name:
+        return devices[0]
+    matches = [device for device in devices if device.name == name] or [
+        device for device in devices if name.casefold() in device.name.casefold()
+    ]
+    if not matches:
+        choices = ", ".join(device.name for device in devices)
+        raise AudioError(f"The {noun} “{name}” is not connected. Connect it, or choose from: {choices}.")
+    return matches[0]
+
+
+@contextmanager
+def using(kind: Kind, name: str | None) -> Iterator[Device]:
+    """Find a device and keep its index valid while a stream is opened on it."""
+    with _lock:
+        device = find(kind, name)
+        try:
+            yield device
+        except portaudio().PortAudioError as error:
+            raise AudioError(
+                f"The {_NOUNS[kind]} “{device.name}” could not be opened ({error.args[0]}). "
+                "Close other programs that use it, or choose another."
+            ) from error
+
+
+def start(stream: Any) -> None:
+    """Start a stream made within `using`. End it with `close`."""
+    _open_streams.add(stream)
+    try:
+        stream.start()
+    except BaseException:
+        close(stream)
+        raise
+
+
+def close(stream: Any) -> None:
+    with _lock:
+        _open_streams.discard(stream)
+        stream.close(ignore_errors=True)
+
+
+def _devices(kind: Kind) -> list[Device]:
+    sounddevice = portaudio()
+    with _lock:
+        if not _open_streams:
+            # PortAudio lists devices once, as it starts, and would never see one plugged in later.
+            with suppress(sounddevice.PortAudioError):
+                sounddevice._terminate()
+            try:
+                sounddevice._initialize()
+            except sounddevice.PortAudioError as error:
+                raise AudioError(f"The sound system did not start ({error}). Try again.") from error
+        # Windows offers each device through four interfaces; the default one is enough.
+        interface = sounddevice.default.hostapi if sys.platform == "win32" else None
+        default = sounddevice.default.device[kind]
+        devices = [
+            Device(index, info["name"], channels, round(info["default_samplerate"]), index == default)
+            for index, info in enumerate(sounddevice.query_devices())
+            if (channels := info[f"max_{kind}_channels"])
+            and info["name"] not in _CONVERTERS
+            and interface in (None, info["hostapi"])
+        ]
+    return sorted(devices, key=lambda device: not device.is_default)

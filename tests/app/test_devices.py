@@ -1,0 +1,30 @@
+import sys
+
+import pytest
+
+from app import devices
+from engine.errors import AudioError
+from tests.support.sound import sound as sound
+
+
+def test_the_default_devices_are_listed(sound):
+    for listed in (devices.microphones(), devices.speakers()):
+        assert [(device.name, device.is_default) for device in listed] == [("default", True)]
+
+
+def test_devices_that_come_and_go_are_noticed_without_a_restart(sound):
+    assert devices.find("input").name == "default"
+    with sound.unplugged(), pytest.raises(AudioError, match="No microphone"):
+        devices.find("input")
+    assert devices.find("input", "DEF").name == "default"
+
+
+def test_an_unknown_name_is_answered_with_the_choices(sound):
+    with pytest.raises(AudioError, match=r"“Studio” is not connected.*default"):
+        devices.find("output", "Studio")
+
+
+def test_a_missing_portaudio_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "sounddevice", None)
+    with pytest.raises(AudioError, match="PortAudio"):
+        devices.microphones()
