@@ -1,0 +1,71 @@
+"""Writing sound files as the sound arrives, in the format that the extension names."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+import numpy as np
+
+from app.events import Sound
+from app.files import OutputError, atomic_path
+from engine.errors import AudioError
+
+
+class _Format(NamedTuple):
+    container: str
+    codec: str
+    bits_per_second: int | None = None  # For each channel.
+    sample_rate: int | None = None  # Used when the codec cannot take the sound's own.
+
+
+_FORMATS = {
+    "wav": _Format("wav", "pcm_s16le"),
+    "flac": _Format("flac", "flac"),
+    "mp3": _Format("mp3", "libmp3lame", 96_000, 44_100),
+    "opus": _Format("opus", "libopus", 48_000, 48_000),
+}
+FORMATS = tuple(_FORMATS)
+
+
+def save(sounds: Iterable[Sound], path: Path, overwrite: bool = False) -> float:
+    """Write the sounds end to end, and return their seconds. If `sounds` raises, no file is left.
+
+    The path is checked before the first sound is asked for.
+    """
+    format = _FORMATS.get(path.suffix[1:].lower())
+    if format is None:
+        raise OutputError(f"Cannot tell a format from {path.name}; end it with .{', .'.join(FORMATS)}.")
+    with atomic_path(path, overwrite) as partial:
+        try:
+            return _encode((sound for sound in sounds if len(sound.samples)), partial, format)
+        except av.FFmpegError as error:
+            raise OutputError(f"Cannot write {path} ({error.strerror}); choose another place.") from error
+
+
+def _encode(sounds: Iterator[Sound], path: Path, format: _Format) -> float:
+    first = next(sounds, None)
+    if first is None:
+        raise AudioError("There is no sound to save.")
+    rate, channels = first.sample_rate, first.samples.shape[1]
+    layout = "mono" if channels == 1 else "stereo"
+    allowed_rates = av.Codec(format.codec, "w").audio_rates or [rate]
+    frames = 0
+    # Past 4 GB, a WAV file's sizes need the RF64 header.
+    options = {"rf64": "auto"} if format.container == "wav" else {}
+    with av.open(f"file:{path}", "w", format.container, container_options=options) as container:
+        stream = container.add_stream(
+            format.codec, rate if rate in allowed_rates else format.sample_rate, layout=layout
+        )
+        assert isinstance(stream, av.AudioStream)
+        if format.bits_per_second:
+            stream.bit_rate = format.bits_per_second * channels
+        for sound in chain([first], sounds):
+            interleaved = np.ascontiguousarray(sound.samples, np.float32).reshape(1, -1)
+            frame = av.AudioFrame.from_ndarray(interleaved, "flt", layout)
+            frame.sample_rate, frame.pts = rate, frames
+            frames += frame.samples
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode(None))
+    return frames / rate

@@ -1,0 +1,104 @@
+"""The one place where a backend is opened, and where models are loaded and kept."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import backends
+from app import paths
+from app.events import Notice, Progress, Report
+from app.locate import Locator
+from engine import families
+from engine.compute.backend import Backend
+from engine.compute.precision import DType, PrecisionChoice, WeightType
+from engine.errors import Cancelled
+from engine.profile import Profile
+from engine.recogniser import Recogniser
+from engine.synthesiser import Synthesiser
+from engine.weights.loader import LoadOptions
+
+
+@dataclass(frozen=True)
+class EngineSettings:
+    """Where and how models run. None leaves the choice to the backend or the model."""
+
+    backend: str = "auto"
+    device: str = "auto"
+    weights: WeightType | None = None
+    threads: int | None = None
+    activations: DType | None = None
+    cache: DType | None = None
+    profile: bool = False
+
+
+@dataclass
+class Runtime:
+    """Keeps the last recogniser and the last synthesiser that were used. For one thread at a time."""
+
+    settings: EngineSettings = field(default_factory=EngineSettings)
+    report: Report = lambda event: None  # Hears of downloads, conversions and fallbacks.
+    cancelled: Callable[[], bool] = lambda: False  # Once true, the job raises `Cancelled` at its next step.
+
+    def __post_init__(self) -> None:
+        self.profile = Profile(exact=self.settings.profile)
+        self._backend: Backend | None = None
+        self._recogniser: tuple[Path, Recogniser] | None = None
+        self._synthesiser: tuple[Path, Synthesiser] | None = None
+        self._locator = Locator(self._advance)
+
+    @property
+    def backend(self) -> Backend:
+        if self._backend is None:
+            settings = self.settings
+            opened = backends.open_backend(settings.backend, settings.device, settings.threads)
+            self._backend = opened.backend
+            self._backend.profile = self.profile
+            self._backend.cancelled = lambda: self.cancelled()  # The hook may be replaced between jobs.
+            for reason in opened.passed_over:
+                self.report(Notice(f"Using {self._backend.description}, and not {reason}"))
+        return self._backend
+
+    def recogniser(self, model: str | None = None) -> Recogniser:
+        """`model` is a name in the catalogue, which is fetched on first use, or a folder."""
+        backend = self.backend  # A device that cannot run is better known before a long download.
+        label, path = self._locator.recogniser(model)
+        if self._recogniser is None or self._recogniser[0] != path:
+            self._recogniser = None  # The device may not hold both.
+            self._recogniser = (path, families.load_recogniser(path, backend, self._start_load(label)))
+        return self._recogniser[1]
+
+    def synthesiser(self, model: str | None = None, voice: str | None = None) -> Synthesiser:
+        """`voice` is a published voice's name, or a voice's file."""
+        backend = self.backend
+        label, path = self._locator.synthesiser(model, voice)
+        if self._synthesiser is None or self._synthesiser[0] != path:
+            self._drop_synthesiser()
+            self._synthesiser = (path, families.load_synthesiser(path, backend, self._start_load(label)))
+        return self._synthesiser[1]
+
+    def stop_if_cancelled(self) -> None:
+        if self.cancelled():
+            raise Cancelled("Stopped.")
+
+    def close(self) -> None:
+        """Free the models. The runtime can still be used afterwards."""
+        self._recogniser = None
+        self._drop_synthesiser()
+
+    def _drop_synthesiser(self) -> None:
+        if self._synthesiser is not None:
+            self._synthesiser[1].close()
+        self._synthesiser = None
+
+    def _advance(self, progress: Progress) -> None:
+        self.stop_if_cancelled()
+        self.report(progress)
+
+    def _start_load(self, label: str) -> LoadOptions:
+        self._advance(Progress(f"Loading {label}"))
+        settings = self.settings
+        return LoadOptions(
+            PrecisionChoice(settings.weights, settings.activations, settings.cache),
+            paths.converted_weights(),
+            lambda done, total: self._advance(Progress(f"Preparing {label}", done, total, "bytes")),
+        )

@@ -1,0 +1,101 @@
+"""A transcript: the engine's timed words, grouped into sentences."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from engine.recogniser import Passage, Word
+
+PAUSE_SECONDS = 1.0  # A longer silence ends a segment, whatever the punctuation.
+LONGEST_SEGMENT_SECONDS = 30.0  # For speech that comes with no punctuation at all.
+
+_CLOSERS = r"[\"'”’»«)\]」』）]*$"
+_SENTENCE_END = re.compile(r"[.!?…。！？｡؟।۔]" + _CLOSERS)
+_CLAUSE_END = re.compile(r"[,;:—–，、；：،]" + _CLOSERS)
+_ABBREVIATION = re.compile(r"(Mr|Mrs|Ms|Dr|Dra|Prof|St|Sr|Sra|Jr|Mme|Nr|vs|[A-HJ-Z]|\w(\.\w)+)\.")
+
+
+def ends_sentence(text: str) -> bool:
+    text = text.strip()
+    return bool(_SENTENCE_END.search(text)) and not _ABBREVIATION.fullmatch(text)
+
+
+def ends_clause(text: str) -> bool:
+    return bool(_CLAUSE_END.search(text.rstrip()))
+
+
+def spelled(words: Iterable[Word]) -> str:
+    """The words as one line. Each carries its own spacing."""
+    return " ".join("".join(word.text for word in words).split())
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A sentence, or the speech between two pauses."""
+
+    words: tuple[Word, ...]  # Never empty.
+    doubtful: bool = False  # The model failed here; the user should listen.
+
+    @property
+    def start(self) -> float:
+        return self.words[0].start
+
+    @property
+    def end(self) -> float:
+        return self.words[-1].end
+
+    @property
+    def text(self) -> str:
+        return spelled(self.words)
+
+
+@dataclass(frozen=True)
+class Transcript:
+    segments: tuple[Segment, ...]
+    language: str | None  # None when nothing was said, or the model does not tell.
+    duration: float  # Of the audio, in seconds.
+    estimated_times: bool = False  # Word times are spread over a piece, not measured.
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        return spelled(word for segment in self.segments for word in segment.words)
+
+
+class Segmenter:
+    """Turns passages into segments as they come. A sentence may run on from one passage to the next."""
+
+    def __init__(self) -> None:
+        self._open: list[Word] = []
+        self._doubtful = False
+
+    def add(self, passage: Passage) -> list[Segment]:
+        """The segments that this passage completes."""
+        done: list[Segment] = []
+        for word in passage.words:
+            if not word.text.strip():
+                continue
+            if self._open and (
+                passage.doubtful != self._doubtful
+                or word.start - self._open[-1].end > PAUSE_SECONDS
+                or word.end - self._open[0].start > LONGEST_SEGMENT_SECONDS
+            ):
+                done += self.finish()
+            self._open.append(word)
+            self._doubtful = passage.doubtful
+            if ends_sentence(word.text):
+                done += self.finish()
+        if self._open and passage.heard_seconds - self._open[-1].end > PAUSE_SECONDS:
+            done += self.finish()
+        return done
+
+    def finish(self) -> list[Segment]:
+        words, self._open = tuple(self._open), []
+        return [Segment(words, self._doubtful)] if words else []
+
+
+def clock(seconds: float) -> str:
+    """A moment as people say it: 1:05, or 1:02:05."""
+    minutes, second = divmod(int(seconds), 60)
+    hours, minute = divmod(minutes, 60)
+    return f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}"
