@@ -16,6 +16,15 @@ def home() -> Path:
     return _chosen() or platformdirs.user_data_path("sayso", appauthor=False)
 
 
+def _cache() -> Path:
+    return _chosen() or platformdirs.user_cache_path("sayso", appauthor=False)
+
+
 def converted_weights() -> Path:
     """Safe to delete: each copy is made again from the publisher's files."""
-    return (_chosen() or platformdirs.user_cache_path("sayso", appauthor=False)) / "converted"
+    return _cache() / "converted"
+
+
+def assembled_models() -> Path:
+    """Safe to delete: it holds only links to downloads."""
+    return _cache() / "assembled"

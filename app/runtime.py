@@ -6,6 +6,7 @@ from pathlib import Path
 
 import backends
 from app import paths
+from app.catalogue import Model
 from app.events import Notice, Progress, Report
 from app.locate import Locator
 from engine import families
@@ -38,13 +39,14 @@ class Runtime:
     settings: EngineSettings = field(default_factory=EngineSettings)
     report: Report = lambda event: None  # Hears of downloads, conversions and fallbacks.
     cancelled: Callable[[], bool] = lambda: False  # Once true, the job raises `Cancelled` at its next step.
+    accepts_licence: Callable[[Model], bool] = lambda model: False  # Asked before a restricted download.
 
     def __post_init__(self) -> None:
         self.profile = Profile(exact=self.settings.profile)
         self._backend: Backend | None = None
         self._recogniser: tuple[Path, Recogniser] | None = None
         self._synthesiser: tuple[Path, Synthesiser] | None = None
-        self._locator = Locator(self._advance)
+        self._locator = Locator(self._advance, lambda model: self.accepts_licence(model))
 
     @property
     def backend(self) -> Backend:

@@ -1,0 +1,243 @@
+"""FFmpeg for nearly every file, and libsndfile for the few that it refuses."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+import numpy as np
+import soundfile
+
+from engine.compute.tensor import Array
+from engine.errors import AudioError
+
+GAP_SECONDS = 0.05  # Time stamps are rounded, some to whole milliseconds; a smaller jump is not a gap.
+LONGEST_UNSTATED_GAP_SECONDS = 60.0  # In a file of unknown length, a larger jump is a clock being reset.
+SHORTFALL_SECONDS = 1.0  # A file that ends this far before its stated length is cut off.
+SAMPLE_RATES = range(1_000, 1_536_001)  # Anything else is a damaged header.
+
+
+@dataclass(frozen=True)
+class Track:
+    number: int
+    description: str
+
+    @staticmethod
+    def describe(tracks: Sequence["Track"]) -> str:
+        listed = ", ".join(f"{track.number} ({track.description})" for track in tracks)
+        return f"{len(tracks)} audio track{'s' * (len(tracks) != 1)}: {listed}"
+
+
+class Block(NamedTuple):
+    samples: Array  # f32 [frames, channels]
+    sample_rate: int
+
+    @property
+    def form(self) -> tuple[int, int]:
+        return self.sample_rate, self.samples.shape[1]
+
+
+class _Unreadable(Exception):
+    """This decoder cannot read the file, though another might."""
+
+
+class Decoder(ABC):
+    tracks: tuple[Track, ...]
+    track: int
+    expected_seconds: float | None
+    # Known once `blocks` has ended:
+    cut_off = False
+    damaged_at: float | None = None  # The first place where sound was skipped.
+
+    @abstractmethod
+    def blocks(self) -> Iterator[Block]: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def _choose(self, path: Path, wanted: int | None, main: int) -> None:
+        self.track = main if wanted is None else wanted
+        if not 1 <= self.track <= len(self.tracks):
+            raise AudioError(f"{path} has no track {wanted}; it has {Track.describe(self.tracks)}.")
+
+
+class _Ffmpeg(Decoder):
+    def __init__(self, path: Path, track: int | None) -> None:
+        try:
+            # Neither a file's name nor a playlist inside it may make FFmpeg use the network.
+            self._container = av.open(
+                f"file:{path}", container_options={"protocol_whitelist": "file"}, metadata_errors="replace"
+            )
+        except (av.FFmpegError, ValueError) as error:
+            raise _Unreadable from error
+        try:
+            self._start(path, track)
+        except BaseException:
+            self.close()
+            raise
+
+    def _start(self, path: Path, track: int | None) -> None:
+        container, streams = self._container, self._container.streams.audio
+        if not streams:
+            name = container.format.name
+            if container.streams.video and name not in ("tty", "image2") and not name.endswith("_pipe"):
+                raise AudioError(f"{path} is a video with no audio track; choose a file that has sound.")
+            raise _Unreadable
+        self.tracks = tuple(Track(number, _describe(stream)) for number, stream in enumerate(streams, 1))
+        defaults = (n for n, s in enumerate(streams, 1) if s.disposition & av.stream.Disposition.default)
+        self._choose(path, track, next(defaults, 1))
+        self._stream = streams[self.track - 1]
+        self.expected_seconds = container.duration / av.time_base if container.duration else None
+        blocks = self._on_the_clock(self._frames())
+        first = next(blocks, None)
+        if first is None:
+            raise _Unreadable
+        self._blocks = chain([first], blocks)
+
+    def blocks(self) -> Iterator[Block]:
+        return self._blocks
+
+    def close(self) -> None:
+        self._container.close()
+
+    def _frames(self) -> Iterator[av.AudioFrame]:
+        reached = heard = 0.0
+        failed_at: float | None = None
+        try:
+            # The stated length is that of the longest track, so every track's packets are watched.
+            for packet in self._container.demux():
+                if packet.pts is not None and packet.time_base:
+                    reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+                if packet.stream is not self._stream:
+                    continue
+                try:
+                    frames = self._stream.decode(packet)
+                except av.FFmpegError:
+                    failed_at = heard if failed_at is None else failed_at
+                    continue
+                for frame in frames:
+                    if frame.samples and frame.sample_rate in SAMPLE_RATES:
+                        if failed_at and self.damaged_at is None and packet.size:
+                            self.damaged_at = failed_at
+                        heard += frame.samples / frame.sample_rate
+                        yield frame
+        except (av.FFmpegError, IndexError):  # PyAV raises the latter when a track appears midway.
+            self.cut_off = True
+        stated = self.expected_seconds if self._states_length() else None
+        if stated is None:
+            self.cut_off |= failed_at is not None and self.damaged_at is None and failed_at > 0
+        else:
+            self.cut_off |= max(reached, heard) < stated - SHORTFALL_SECONDS
+
+    def _states_length(self) -> bool:
+        """Bare streams have only a guess from their bit rate. An MP3's length header also sets its start."""
+        name = self._container.format.name
+        return bool(self._stream.start_time) if name == "mp3" else name not in ("aac", "ac3", "amr", "eac3")
+
+    def _on_the_clock(self, frames: Iterator[av.AudioFrame]) -> Iterator[Block]:
+        """With silence wherever the time stamps skip, as they do when a video's sound starts late."""
+        origin = (self._container.start_time or 0) / av.time_base
+        position = 0.0
+        for frame in frames:
+            block = Block(_samples(frame), frame.sample_rate)
+            rate, channels = block.form
+            gap = 0.0 if frame.time is None else frame.time - origin - position
+            longest = max(LONGEST_UNSTATED_GAP_SECONDS, (self.expected_seconds or 0) - position)
+            if not -1 < gap < longest:
+                origin += gap
+            elif gap > GAP_SECONDS:
+                missing = round(gap * rate)
+                for start in range(0, missing, rate):
+                    yield Block(np.zeros((min(rate, missing - start), channels), np.float32), rate)
+                position += missing / rate
+            position += frame.samples / rate
+            yield block
+
+
+def _describe(stream: av.AudioStream) -> str:
+    facts = [stream.metadata.get("title"), stream.language if stream.language != "und" else None]
+    codec = stream.codec_context
+    facts.append(f"{codec.codec.canonical_name}, {codec.channels} ch" if codec else "unknown format")
+    return ", ".join("".join(filter(str.isprintable, fact)) for fact in facts if fact)
+
+
+def _samples(frame: av.AudioFrame) -> Array:
+    values = frame.to_ndarray()
+    values = values.T if frame.format.is_planar else values.reshape(frame.samples, -1)
+    if values.dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            return values.astype(np.float32, copy=False)
+    full_scale = np.float32(2 ** (frame.format.bits - 1))
+    return values.astype(np.float32) / full_scale - np.float32(values.dtype.kind == "u")
+
+
+class _Libsndfile(Decoder):
+    def __init__(self, path: Path, track: int | None) -> None:
+        self.tracks = (Track(1, "the only one"),)
+        try:
+            # By descriptor, so that the name's extension has no say.
+            self._raw = path.open("rb")
+            self._file = soundfile.SoundFile(self._raw.fileno(), closefd=False)
+        except soundfile.SoundFileError as error:
+            self._raw.close()
+            raise _Unreadable from error
+        try:
+            if not self._file.frames:
+                raise AudioError(f"{path} holds no sound, only a header; record or copy it again.")
+            if self._file.samplerate not in SAMPLE_RATES:
+                raise _Unreadable
+            self._choose(path, track, 1)
+        except BaseException:
+            self.close()
+            raise
+        self.expected_seconds = self._file.frames / self._file.samplerate
+
+    def blocks(self) -> Iterator[Block]:
+        rate = self._file.samplerate
+        try:
+            while len(samples := self._file.read(rate, "float32", always_2d=True)):
+                yield Block(samples, rate)
+        except soundfile.SoundFileError:
+            self.cut_off = True
+
+    def close(self) -> None:
+        self._file.close()
+        self._raw.close()
+
+
+def open_decoder(path: Path, track: int | None) -> Decoder:
+    try:
+        head = _head(path)
+        decoders: list[Callable[[Path, int | None], Decoder]] = []
+        if head[:4] != b"RIFX":  # FFmpeg takes a big-endian WAV file for a little-endian one.
+            decoders.append(_Ffmpeg)
+        if head:
+            decoders.append(_Libsndfile)
+        for kind in decoders:
+            with suppress(_Unreadable):
+                return kind(path, track)
+    except FileNotFoundError as error:
+        raise AudioError(f"{path} does not exist; check its name.") from error
+    except OSError as error:
+        raise AudioError(f"Cannot read {path} ({error.strerror}).") from error
+    if head[4:8] == b"ftyp":
+        raise AudioError(
+            f"{path} is an MP4 file whose index or sound cannot be read, as happens when recording or "
+            "copying is cut off; get a complete copy."
+        )
+    raise AudioError(f"{path} is not audio or video in any format that Sayso knows; choose another file.")
+
+
+def _head(path: Path) -> bytes:
+    """The first bytes; none of a pipe, which can be read only once."""
+    if path.is_fifo():
+        return b""
+    with path.open("rb") as file:
+        head = file.read(12)
+    if not head:
+        raise AudioError(f"{path} is empty; record or copy it again.")
+    return head
