@@ -1,0 +1,1 @@
+"""Text on its way to a synthesiser: sentences, scripts and spoken forms."""

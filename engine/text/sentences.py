@@ -1,0 +1,97 @@
+"""Splitting a text into sentences, a little at a time, so that a book starts at once."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import sentencex
+
+NOTHING_TO_SAY = "The text holds nothing that can be spoken; give some words or numbers."
+LONGEST = 400  # Characters, unless the caller has a limit of its own.
+WINDOW = 4000  # Characters that the splitter sees at once.
+
+# A single line break is only wrapping. A line without words, or a list's bullet, starts a paragraph.
+_NEWLINE = r"(?:\r\n|[\n\r\v\x85\u2028])"
+_PARAGRAPH_BREAK = re.compile(
+    rf"(?>{_NEWLINE})(?:(?:[^\w\n\r\v\x85\u2028]|_)*+(?>{_NEWLINE}))++"
+    rf"|{_NEWLINE}(?=[ \t]*+[-*•][ \t])|[\f\u2029]"
+)
+_KEPT = re.compile(r"\S|(?<=\S)\s")  # Of each run of spaces, only the first.
+_WORD = re.compile(r"[^\W_]")
+_LIST_NUMBER = re.compile(r"\d{1,3}\.\s*")
+_BREAKS = [  # Best first.
+    re.compile(pattern)
+    for pattern in (r"[.!?…][\"'”’»)]* |[。！？]", r"[;:] |[；：]| [—–] ", r", |[，、]|—", r" ")
+]
+
+
+@dataclass(frozen=True)
+class Sentence:
+    text: str  # With each run of white space as one space.
+    start: int  # Where it stands in the whole text, in characters.
+    stop: int
+    opens_paragraph: bool
+
+
+def sentences(text: str, language: str, longest: int = LONGEST) -> Iterator[Sentence]:
+    """Every sentence with a letter or digit in it. One over `longest` comes in parts."""
+    for paragraph in _paragraphs(text):
+        opens = True
+        for start, stop in _spans(text, *paragraph, language, longest):
+            if _WORD.search(text, start, stop):
+                yield Sentence(" ".join(text[start:stop].split()), start, stop, opens)
+                opens = False
+
+
+def ends_sentence(before: str, after: str, language: str) -> bool:
+    """Whether a sentence ends between two words, the first with its full stop."""
+    return len(sentencex.get_sentence_boundaries(language, f"{before} {after}")) > 1
+
+
+def cut_points(text: str, longest: int) -> Iterator[tuple[int, int]]:
+    """Spans of at most `longest` that cover `text`, cut where a speaker would best take breath."""
+    start = 0
+    while len(text) - start > longest:
+        # Neither the part nor what is left of the text should be a scrap.
+        low, high = start + longest // 4, min(start + longest, len(text) - longest // 8)
+        ends = ([match.end() for match in pattern.finditer(text, low, high)] for pattern in _BREAKS)
+        stop = next((found[-1] for found in ends if found), high)
+        yield start, stop
+        start = stop
+    yield start, len(text)
+
+
+def _paragraphs(text: str) -> Iterator[tuple[int, int]]:
+    start = 0
+    for match in _PARAGRAPH_BREAK.finditer(text):
+        yield start, match.start()
+        start = match.end()
+    yield start, len(text)
+
+
+def _spans(text: str, start: int, stop: int, language: str, longest: int) -> Iterator[tuple[int, int]]:
+    size = max(WINDOW, 2 * longest)
+    while places := [match.start() for match in islice(_KEPT.finditer(text, start, stop), size)]:
+        window = "".join([" " if text[place].isspace() else text[place] for place in places])
+        spans = list(_window_spans(window, language, longest))
+        start = stop
+        if len(places) == size:
+            start = places[spans.pop()[0]]  # It may go on beyond the window.
+        for low, high in spans:
+            part = window[low:high]
+            if words := part.strip():
+                low += part.index(words[0])
+                yield places[low], places[low + len(words) - 1] + 1
+
+
+def _window_spans(window: str, language: str, longest: int) -> Iterator[tuple[int, int]]:
+    encodable = window.encode(errors="replace").decode()  # Lone surrogates become question marks.
+    ends = [found["end_index"] for found in sentencex.get_sentence_boundaries(language, encodable)]
+    start = 0
+    for stop in [*ends[:-1], len(window)]:
+        if stop < len(window) and _LIST_NUMBER.fullmatch(window, start, stop) and start == 0:
+            continue
+        for low, high in cut_points(window[start:stop], longest):
+            yield start + low, start + high
+        start = stop

@@ -1,0 +1,58 @@
+"""A sentence as it should be read aloud: without decoration, and with no mark that would mislead."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+
+from engine.text import english
+from engine.text.sentences import ends_sentence
+
+# Each rewrites whole tokens, such as amounts and abbreviations, in one language's words.
+_EXPANDERS: dict[str, Callable[[str], str]] = {"en": english.expand}
+
+_SPOKEN_SYMBOLS = "°©®™№"
+_JOINERS = "\u200c\u200d"  # Part of the spelling in Persian and in Indian scripts.
+_MARKS = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (rf"(?<!\S)[{_JOINERS}]+", ""),  # Left over from a joined emoji.
+        (r"(?<=\d) ?\* ?(?=\d)", " × "),
+        (r"[*_`•]+|[=~#-]{3,}|^\s*(?:#+|>+|-)\s", " "),  # Emphasis, rules, headings and bullets.
+        (r"(?:…|\.(?: ?\.){2,})(?=\W*$)", "."),
+        (r"(?:…|\.(?: ?\.){2,})(?![?!])", ", "),
+        (r"—|(?<=\w)--(?=\w)| -- ", " — "),
+        (r"\s+(?=[.,;:!?]+(?:\s|$))", ""),  # A mark that stands alone would be read by name.
+        (r"^[\s.,;:!?—]+(?=\s)", ""),
+    )
+]
+_INNER_STOP = re.compile(r"(?<![\w.])((?:[^\W\d_]+\.)*[^\W\d_]+)\. (?=(\S+))")
+
+
+def spoken_form(sentence: str, language: str) -> str:
+    text = unicodedata.normalize("NFC", "".join(map(_plain, sentence)))
+    for pattern, replacement in _MARKS:
+        text = pattern.sub(replacement, text)
+    text = " ".join(text.split())
+    if expand := _EXPANDERS.get(language):
+        text = expand(text)
+
+    def without_false_stop(match: re.Match[str]) -> str:
+        word, following = match.groups()
+        if ends_sentence(f"{word}.", following, language):
+            return match.group()
+        return "A-" if word == "A" else f"{word} "  # The hyphen keeps an initial from being the article.
+
+    return _INNER_STOP.sub(without_false_stop, text)
+
+
+def _plain(character: str) -> str:
+    category = unicodedata.category(character)
+    if character in _SPOKEN_SYMBOLS or character in _JOINERS:
+        return character
+    if category == "Cf" or "\ufe00" <= character <= "\ufe0f":  # Soft hyphens, byte-order marks and the like.
+        return ""
+    if category[0] == "C" or category in ("So", "Me") or (category == "Sk" and character > "\uffff"):
+        return " "  # Controls, which a phonemiser may obey, and emoji.
+    if category in ("Lu", "Ll", "Nd"):
+        return unicodedata.normalize("NFKC", character)  # Ligatures, and styled or full-width forms.
+    return character

@@ -1,0 +1,48 @@
+"""Published voices against onnxruntime. The ids are given, so this runs where espeak-ng does not."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+from engine.compute.precision import PrecisionChoice, WeightType
+from engine.families.piper.vits import Vits
+from engine.families.piper.voice import Scales, Voice
+from engine.weights.loader import LoadOptions
+from tests.support.piper import HIGH, MEDIUM, OTHER_MEDIUM, published_voice, reference_waveform
+
+pytestmark = pytest.mark.weights
+
+SCALES = Scales(noise=0.667, length=1.0, duration_noise=0.8)
+SEED = 7
+WORD = "hˈaɪ."
+SENTENCE = "həlˈəʊ, wˈɜːld, ðɪs ɪz ɐ tˈɛst."
+
+
+@cache
+def reference(name, phonemes):
+    path = published_voice(name)
+    ids = Voice.open(path).ids(phonemes)
+    return ids, reference_waveform(path, ids, SCALES, SEED)
+
+
+def ours_and_theirs(backend, name, precision):
+    slow = (backend.name, backend.device) == ("mlx", "cpu")
+    ids, expected = reference(name, WORD if slow else SENTENCE)
+    network = Vits(published_voice(name), backend, LoadOptions(precision))
+    _, chunks = network.generate([ids], SCALES, [np.random.default_rng(SEED)])
+    (waveform,) = np.concatenate(list(chunks), axis=1)
+    assert waveform.shape == expected.shape
+    assert np.abs(expected).max() > 0.05
+    return waveform, expected
+
+
+@pytest.mark.parametrize("name", [MEDIUM, OTHER_MEDIUM, HIGH])
+def test_waveform_matches_onnxruntime_at_fixed_noise(backend, name):
+    waveform, expected = ours_and_theirs(backend, name, PrecisionChoice())
+    assert np.abs(waveform - expected).max() < 2e-4
+
+
+def test_half_precision_keeps_the_durations_and_the_sound(backend):
+    waveform, expected = ours_and_theirs(backend, MEDIUM, PrecisionChoice(WeightType.F16))
+    assert np.linalg.norm(waveform - expected) < 0.05 * np.linalg.norm(expected)
