@@ -1,0 +1,1 @@
+"""The ggml backend: CUDA, Vulkan, Metal and the CPU."""

@@ -1,0 +1,103 @@
+"""One ggml device. Every op of a step runs on it; nothing falls back to the CPU."""
+
+import ctypes
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import psutil
+
+from backends.ggml import weights as formats
+from backends.ggml.binding import Type, library, node
+from backends.ggml.graph import FLOAT_TYPES, HOST_TYPES, Graph
+from backends.ggml.kernels import GgmlKernels
+from backends.ggml.memory import Scratch, Storage, free_with
+from backends.ggml.program import GgmlProgram
+from engine.compute.backend import Backend, Progress, Signature, Trace
+from engine.compute.precision import DType, WeightType
+from engine.compute.state import Cache, State
+from engine.compute.weight import Weight
+from engine.errors import BackendUnavailable
+
+_REGISTRIES = {"cpu": (b"CPU",), "cuda": (b"CUDA",), "vulkan": (b"Vulkan",), "metal": (b"MTL", b"Metal")}
+_DISCRETE_GPU = 1
+_EMULATORS = ("llvmpipe", "swiftshader")
+
+
+def usable_cores() -> int:
+    """Physical cores within this process's affinity: ggml's threads spin, and gain nothing from siblings."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(allowed, psutil.cpu_count(logical=False) or allowed)
+
+
+def _find(device: str) -> int:
+    g = library()
+    found = [
+        candidate
+        for candidate in map(g.backend_dev_get, range(g.backend_dev_count()))
+        if g.backend_reg_name(g.backend_dev_backend_reg(candidate)) in _REGISTRIES[device]
+    ]
+    if not found:
+        raise BackendUnavailable(
+            f"ggml finds no {device} device: it was built without {device}, or the driver is not working. "
+            "Install the driver and its toolkit, then run scripts/run to build ggml again."
+        )
+    return min(found, key=lambda candidate: g.backend_dev_type(candidate) != _DISCRETE_GPU)
+
+
+class GgmlBackend(Backend):
+    name = "ggml"
+    queues_steps = False
+
+    def __init__(self, device: str, threads: int | None = None) -> None:
+        g = library()
+        self._device = _find(device)
+        super().__init__(device, g.backend_dev_description(self._device).decode().strip())
+        self.emulated = any(name in self.description.lower() for name in _EMULATORS)
+        self._threads = threads or usable_cores()
+        self._handle = g.backend_dev_init(self._device, None)
+        if not self._handle:
+            raise BackendUnavailable(
+                f"{self.description} did not start; check its driver, or use --device cpu."
+            )
+        free_with(self, g.backend_free, self._handle)
+        registry = g.backend_dev_backend_reg(self._device)
+        if set_threads := g.backend_reg_get_proc_address(registry, b"ggml_backend_set_n_threads"):
+            ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int)(set_threads)(self._handle, self._threads)
+        self._scratch = Scratch(self._handle)
+
+    def cache_dtype(self, activations: DType) -> DType:
+        # The flash kernels are written for f16, and keys and values stay well inside its range.
+        return DType.F32 if activations is DType.F32 else DType.F16
+
+    def free_bytes(self) -> int:
+        if self.device == "cpu":
+            return psutil.virtual_memory().available
+        free, total = ctypes.c_size_t(), ctypes.c_size_t()
+        library().backend_dev_memory(self._device, ctypes.byref(free), ctypes.byref(total))
+        return free.value
+
+    def stored_bytes(self, weight: Weight, wanted: WeightType) -> int:
+        return formats.stored_bytes(weight.shape, formats.stored_type(weight, wanted, self.device))
+
+    def load(self, weights: Sequence[Weight], cache_stem: Path | None, progress: Progress) -> None:
+        formats.Loader(self._handle, self.device, self._threads, weights).load(cache_stem, progress)
+
+    def allocate(self, state: State) -> None:
+        storage = Storage(1)
+        if isinstance(state, Cache):
+            batch, length, heads, size = state.shape
+            state.handle = storage.declare(FLOAT_TYPES[state.dtype], (batch, heads, length, size))
+        else:
+            state.handle = storage.declare(HOST_TYPES.get(state.dtype, Type.F32), state.shape)
+        storage.allocate(self._handle)
+        self.clear(state)
+
+    def clear(self, state: State) -> None:
+        library().backend_buffer_clear(node(state.handle).buffer, 0)
+
+    def build(self, trace: Trace, inputs: Sequence[Signature], state: Sequence[State]) -> GgmlProgram:
+        return GgmlProgram(GgmlKernels(Graph(self._handle)), self._scratch, self.device, trace, inputs)
+
+    def wait(self) -> None:
+        """A step has finished when it returns."""

@@ -1,0 +1,99 @@
+"""A graph under construction, and the views that carry our axis order into ggml's."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from backends.ggml.binding import PRECISION_F32, Type, library, node
+from backends.ggml.memory import Context, Storage, extents
+from engine.compute.precision import DType
+from engine.compute.tensor import Array, Shape, Tensor
+
+MAX_NODES = 65_536
+MAX_INPUTS = 4_096
+
+# Between ops ggml keeps every float as f32; masks are f16, added to the scores.
+HOST_TYPES = {DType.I32: Type.I32, DType.BOOL: Type.F16}
+FLOAT_TYPES = {DType.F32: Type.F32, DType.F16: Type.F16, DType.BF16: Type.BF16}
+
+_HIDDEN = np.float16(-np.inf).view(np.uint16)
+
+
+def device_form(value: Array) -> Array:
+    return ~value * _HIDDEN if value.dtype == np.bool_ else value
+
+
+class Graph:
+    def __init__(self, backend_handle: int) -> None:
+        self.g = library()
+        self.backend_handle = backend_handle
+        self.context = Context(2 * MAX_NODES, self.g.graph_overhead_custom(MAX_NODES, False))
+        self.pointer: int = self.g.new_graph_custom(self.context.pointer, MAX_NODES, False)
+        self.inputs = Storage(MAX_INPUTS)
+        self.constants: list[tuple[int, Array]] = []
+
+    def op(self, name: str, *arguments: Any) -> int:
+        return getattr(self.g, name)(self.context.pointer, *arguments)
+
+    def schedule(self, tensor: int) -> int:
+        """Run `tensor`, and all that it needs, before anything scheduled later."""
+        self.g.build_forward_expand(self.pointer, tensor)
+        return tensor
+
+    def supports(self, tensor: int) -> bool:
+        return self.g.backend_supports_op(self.backend_handle, tensor)
+
+    def input(self, shape: Shape, dtype: DType) -> int:
+        return self.inputs.declare(HOST_TYPES.get(dtype, Type.F32), shape)
+
+    def view(self, tensor: int, shape: Shape, strides: Sequence[int], offset: int = 0) -> int:
+        """Any strided window on `tensor`, even one whose rows overlap. Strides and offset are in bytes."""
+        # ggml's own check assumes that a view is dense, so start from one block and then widen it.
+        block = self.g.blck_size(node(tensor).type)
+        view = self.op("view_4d", tensor, block, 1, 1, 1, 0, 0, 0, offset)
+        fields = node(view)
+        fields.ne[:] = extents(shape)
+        for axis in range(4):
+            if fields.ne[axis] > 1:
+                fields.nb[axis] = strides[-1 - axis]
+            elif axis > 0:
+                fields.nb[axis] = fields.nb[axis - 1] * fields.ne[axis - 1]
+        return view
+
+    def strides(self, x: Tensor) -> list[int]:
+        return node(x.handle).nb[: x.ndim][::-1]
+
+    def reshape(self, tensor: int, shape: Shape) -> int:
+        fields = node(tensor)
+        if tuple(fields.ne) == extents(shape):
+            return tensor
+        if not self.g.is_contiguous(tensor):
+            # NumPy knows when new strides are enough; it never touches the memory to find out.
+            layout = np.lib.stride_tricks.as_strided(np.empty(1, np.uint8), fields.ne[::-1], fields.nb[::-1])
+            try:
+                return self.view(tensor, shape, layout.reshape(shape, copy=False).strides)
+            except ValueError:
+                tensor = self.op("cont", tensor)
+        return self.op("reshape_4d", tensor, *extents(shape))
+
+    def typed(self, tensor: int, kind: Type) -> int:
+        """Dense, and of this type."""
+        if node(tensor).type != kind:
+            return self.op("cast", tensor, kind)
+        return tensor if self.g.is_contiguous(tensor) else self.op("cont", tensor)
+
+    def dense(self, x: Tensor) -> int:
+        return self.typed(x.handle, HOST_TYPES.get(x.dtype, Type.F32))
+
+    def rows(self, x: Tensor) -> int:
+        """As f32 with dense rows, which may lie apart."""
+        fields = node(x.handle)
+        return x.handle if fields.type == Type.F32 and fields.nb[0] == 4 else self.dense(x)
+
+    def product(self, weights: int, x: int, dtype: DType) -> int:
+        """Each row of `x` with each row of `weights`. Only f16 activations may be summed in f16."""
+        result = self.op("mul_mat", weights, x)
+        if dtype is not DType.F16:
+            self.g.mul_mat_set_prec(result, PRECISION_F32)
+        return result

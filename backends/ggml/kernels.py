@@ -1,0 +1,259 @@
+"""Each op as ggml nodes."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+from backends.ggml.binding import PRECISION_F32, Type, node
+from backends.ggml.graph import HOST_TYPES, Graph, device_form
+from backends.ggml.memory import extents
+from engine.compute.kernels import Binary, Rope, Unary
+from engine.compute.ops import host_dtype
+from engine.compute.precision import DType
+from engine.compute.state import Cache, Slot
+from engine.compute.tensor import Array, Shape, Tensor
+from engine.compute.weight import Weight
+
+_ROPE_MODES = {Rope.PAIRS: 0, Rope.HALVES: 2}
+_SHORT_ROW = 1024  # Up to here a GPU sorts a whole row in one kernel.
+
+
+def is_depthwise(kernel: Weight) -> bool:
+    """Such a kernel is stored as `[taps, out]` in f32."""
+    return kernel.shape[2] == 1
+
+
+class GgmlKernels:
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.op = graph.op
+        self.written: dict[Slot, int] = {}
+
+    def constant(self, value: Array) -> int:
+        tensor = self.graph.input(value.shape, host_dtype(value))
+        self.graph.constants.append((tensor, device_form(value)))
+        return tensor
+
+    def cast(self, x: Tensor, dtype: DType) -> int:
+        if x.dtype.is_float and dtype.is_float:
+            return x.handle
+        return self.op("cast", self.graph.dense(x), HOST_TYPES.get(dtype, Type.F32))
+
+    def reshape(self, x: Tensor, shape: Shape) -> int:
+        return self.graph.reshape(x.handle, shape)
+
+    def transpose(self, x: Tensor, axes: Sequence[int]) -> int:
+        strides = self.graph.strides(x)
+        return self.graph.view(x.handle, tuple(x.shape[a] for a in axes), [strides[a] for a in axes])
+
+    def slice(self, x: Tensor, ranges: Sequence[range]) -> int:
+        pairs = list(zip(ranges, self.graph.strides(x), strict=True))
+        offset = sum(part.start * stride for part, stride in pairs)
+        strides = [part.step * stride for part, stride in pairs]
+        return self.graph.view(x.handle, tuple(map(len, ranges)), strides, offset)
+
+    def concat(self, parts: Sequence[Tensor], axis: int) -> int:
+        def join(tensors: Sequence[int]) -> int:
+            half = len(tensors) // 2
+            if half == 0:
+                return tensors[0]
+            return self.op("concat", join(tensors[:half]), join(tensors[half:]), parts[0].ndim - 1 - axis)
+
+        return join([self.graph.dense(part) for part in parts])
+
+    def pad(self, x: Tensor, axis: int, before: int, after: int) -> int:
+        amounts = [0] * 8
+        at = 2 * (x.ndim - 1 - axis)
+        amounts[at : at + 2] = before, after
+        return self.op("pad_ext", self.graph.dense(x), *amounts)
+
+    def roll(self, x: Tensor, shift: int) -> int:
+        return self.op("roll", self.graph.dense(x), shift, 0, 0, 0)
+
+    def affine(self, x: Tensor, scale: float, shift: float) -> int:
+        return self.op("scale_bias", self.graph.dense(x), scale, shift)
+
+    def binary(self, op: Binary, a: Tensor, b: Tensor, shape: Shape) -> int:
+        # ggml broadcasts only its second operand.
+        if extents(a.shape) != extents(shape) and op in ("add", "mul"):
+            a, b = b, a
+        first = self.graph.rows(a)
+        if extents(a.shape) != extents(shape):
+            first = self.op("repeat_4d", first, *extents(shape))
+        return self.op(op, first, self.graph.rows(b))
+
+    def unary(self, op: Unary, x: Tensor) -> int:
+        return self.op("gelu_erf" if op == "gelu" else op, self.graph.dense(x))
+
+    def leaky_relu(self, x: Tensor, slope: float) -> int:
+        return self.op("leaky_relu", self.graph.dense(x), slope, False)
+
+    def clip(self, x: Tensor, low: float, high: float) -> int:
+        # ggml clamps in place, so it gets a copy.
+        return self.op("clamp", self.op("cont", self.graph.rows(x)), low, high)
+
+    def swiglu(self, x: Tensor) -> int:
+        return self.op("swiglu", self.graph.dense(x))
+
+    def sum(self, x: Tensor) -> int:
+        return self.op("sum_rows", self.graph.dense(x))
+
+    def cumsum(self, x: Tensor) -> int:
+        return self.op("cumsum", self.graph.dense(x))
+
+    def softmax(self, x: Tensor) -> int:
+        return self.op("soft_max", self.graph.dense(x))
+
+    def _matrix(self, x: Tensor) -> int:
+        return self.graph.reshape(self.graph.dense(x), (x.size // x.shape[-1], x.shape[-1]))
+
+    def argmax(self, x: Tensor) -> int:
+        return self.graph.reshape(self.op("argmax", self._matrix(x)), (*x.shape[:-1], 1))
+
+    def top_k(self, x: Tensor, count: int) -> int:
+        if x.shape[-1] <= _SHORT_ROW or count == x.shape[-1]:
+            return self.op("argsort_top_k", self.graph.dense(x), count)
+        # ggml's selection leaves its picks unordered, so they are sorted afterwards.
+        shape = (*x.shape[:-1], count)
+        picks = Tensor(self.op("top_k", self.graph.dense(x), count), shape, DType.I32)
+        order = self.op("argsort_top_k", self.take(x, picks), count)
+        return self.take(picks, Tensor(order, shape, DType.I32))
+
+    def take(self, x: Tensor, indices: Tensor) -> int:
+        columns = self.graph.reshape(self.graph.dense(x), (x.size // x.shape[-1], x.shape[-1], 1))
+        return self.graph.reshape(self.op("get_rows", columns, self._matrix(indices)), indices.shape)
+
+    def layer_norm(self, x: Tensor, gain: Tensor, bias: Tensor, eps: float) -> int:
+        scaled = self.op("mul", self.op("norm", self.graph.rows(x), eps), self.graph.dense(gain))
+        return self.op("add", scaled, self.graph.dense(bias))
+
+    def rms_norm(self, x: Tensor, gain: Tensor, eps: float) -> int:
+        return self.op("mul", self.op("rms_norm", self.graph.rows(x), eps), self.graph.dense(gain))
+
+    def rope(self, x: Tensor, positions: Tensor, base: float, layout: Rope) -> int:
+        steps = self.graph.reshape(self.graph.rows(x), (positions.size, *x.shape[2:]))
+        places = self.graph.reshape(self.graph.dense(positions), (positions.size,))
+        unscaled = (1.0, 0.0, 1.0, 0.0, 0.0)
+        turned = self.op("rope_ext", steps, places, None, x.shape[3], _ROPE_MODES[layout], 0, base, *unscaled)
+        return self.graph.reshape(turned, x.shape)
+
+    def _heads_first(self, tensor: int) -> int:
+        return self.op("permute", tensor, 0, 2, 1, 3)
+
+    def _keys(self, x: Tensor) -> int:
+        """`[B, H, S, D]`: a cache as it is stored, fresh f16 keys in f16, and others in f32."""
+        fields = node(x.handle)
+        if fields.type != Type.F32 and fields.nb[0] == 2:
+            return self._heads_first(x.handle)
+        if x.dtype is DType.F16:
+            return self.graph.typed(self._heads_first(x.handle), Type.F16)
+        return self._heads_first(self.graph.rows(x))
+
+    def flash_is_exact_enough(self, keys: int, dtype: DType) -> bool:
+        # On a GPU the flash kernels work in f16, whatever they are given.
+        return dtype is not DType.F32 or node(keys).type != Type.F32
+
+    def attention(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, scale: float) -> int:
+        graph = self.graph
+        queries, keys, values = self._heads_first(graph.rows(q)), self._keys(k), self._keys(v)
+        hidden = mask and graph.reshape(graph.dense(mask), (mask.shape[0], 1, *mask.shape[1:]))
+        mixed = self.op("flash_attn_ext", queries, keys, values, hidden, scale, 0.0, 0.0)
+        graph.g.flash_attn_ext_set_prec(mixed, PRECISION_F32)
+        if not (self.flash_is_exact_enough(keys, q.dtype) and graph.supports(mixed)):
+            shares = self.op("soft_max_ext", graph.product(keys, queries, DType.F32), hidden, scale, 0.0)
+            columns = self.op("cont", self.op("permute", values, 1, 0, 2, 3))
+            mixed = self._heads_first(graph.product(columns, shares, DType.F32))
+        # Scheduled now, so that it reads the cache before any later write.
+        return graph.reshape(graph.schedule(mixed), (*q.shape[:2], q.shape[2] * q.shape[3]))
+
+    def embedding(self, table: Weight, ids: Tensor) -> int:
+        rows = self.op("get_rows", table.handle, self.graph.reshape(self.graph.dense(ids), (ids.size,)))
+        return self.graph.reshape(rows, (*ids.shape, table.shape[1]))
+
+    def _biased(self, tensor: int, bias: Tensor | None) -> int:
+        return tensor if bias is None else self.op("add", tensor, self.graph.dense(bias))
+
+    def linear(self, x: Tensor, weight: Weight, bias: Tensor | None) -> int:
+        # One matrix of rows, so that the weights are read once for the whole batch.
+        result = self._biased(self.graph.product(weight.handle, self._matrix(x), x.dtype), bias)
+        return self.graph.reshape(result, (*x.shape[:-1], weight.shape[0]))
+
+    def dot_rows(self, a: Tensor, b: Tensor) -> int:
+        return self.graph.product(self.graph.dense(b), self.graph.dense(a), DType.F32)
+
+    def conv1d(
+        self,
+        x: Tensor,
+        kernel: Weight,
+        bias: Tensor | None,
+        stride: int,
+        dilation: int,
+        padding: tuple[int, int],
+        shape: Shape,
+    ) -> int:
+        graph = self.graph
+        (batch, steps, outputs), (_, taps, group_size) = shape, kernel.shape
+        groups = x.shape[2] // group_size
+        padded = self.pad(x, 1, *padding) if any(padding) else graph.rows(x)
+        _, step_bytes, batch_bytes, _ = node(padded).nb
+
+        def windows(first_channel: int, width: int, first_tap: int, count: int) -> int:
+            strides = (batch_bytes, stride * step_bytes, dilation * step_bytes, 4)
+            offset = first_tap * dilation * step_bytes + 4 * first_channel
+            return graph.view(padded, (batch, steps, count, width), strides, offset)
+
+        def tap_term(tap: int) -> int:
+            factors = graph.view(kernel.handle, (outputs,), (4,), 4 * tap * outputs)
+            return self.op("mul", graph.reshape(windows(0, outputs, tap, 1), shape), factors)
+
+        def group_product(group: int) -> Tensor:
+            count = outputs // groups
+            if is_depthwise(kernel):
+                part = graph.view(kernel.handle, (count, taps), (4, 4 * outputs), 4 * group * count)
+                filters = graph.typed(part, Type.F32)
+            else:
+                value_bytes, row_bytes = node(kernel.handle).nb[:2]
+                size = (count, taps * group_size)
+                filters = graph.view(kernel.handle, size, (row_bytes, value_bytes), group * count * row_bytes)
+            unfolded = graph.typed(windows(group * group_size, group_size, 0, taps), Type.F32)
+            product = graph.product(
+                filters, graph.reshape(unfolded, (batch * steps, taps * group_size)), x.dtype
+            )
+            return Tensor(graph.reshape(product, (batch, steps, count)), (batch, steps, count), x.dtype)
+
+        if is_depthwise(kernel) and groups == outputs:
+            result = reduce(lambda total, term: self.op("add", total, term), map(tap_term, range(taps)))
+        else:
+            result = self.concat([group_product(group) for group in range(groups)], axis=2)
+        return self._biased(result, bias)
+
+    def read_slot(self, slot: Slot) -> int:
+        return self.written.get(slot, slot.handle)
+
+    def write_slot(self, slot: Slot, value: Tensor) -> None:
+        self.written[slot] = self.own_copy(value)
+
+    def own_copy(self, x: Tensor) -> int:
+        """Dense, in memory of its own, and computed now: later writes to state leave it alone."""
+        tensor = self.graph.dense(x)
+        fields = node(tensor)
+        is_computed = fields.op != 0 and not fields.view_src
+        return self.graph.schedule(tensor if is_computed else self.op("cast", tensor, fields.type))
+
+    def store_slots(self) -> None:
+        """Last of all, when nothing needs the old values any more."""
+        for slot, value in self.written.items():
+            self.graph.schedule(self.op("cpy", value, slot.handle))
+
+    def _lanes(self, cache: Cache, lane: int, lanes: int, span: int) -> int:
+        _, _, heads, size = cache.shape
+        strides = node(cache.handle).nb[::-1]
+        return self.graph.view(cache.handle, (lanes, heads, span, size), strides, lane * strides[0])
+
+    def read_cache(self, cache: Cache, lane: int, shape: Shape) -> int:
+        return self._heads_first(self._lanes(cache, lane, shape[0], shape[1]))
+
+    def write_cache(self, cache: Cache, values: Tensor, rows: Tensor, lane: int) -> None:
+        batch, steps = rows.shape
+        target = self._lanes(cache, lane, batch, cache.shape[1])
+        places = self.graph.reshape(self.graph.dense(rows), (batch, 1, steps))
+        self.graph.schedule(self.op("set_rows", target, self._heads_first(self.graph.rows(values)), places))

@@ -1,0 +1,93 @@
+"""Who owns ggml's memory. Each object frees its part when Python lets go of it."""
+
+import weakref
+from collections.abc import Callable, Iterator
+
+from backends.ggml.binding import InitParams, Type, library, node
+from engine.compute.tensor import Array, Shape
+from engine.errors import BackendUnavailable
+
+
+def free_with(owner: object, free: Callable[[int], None], pointer: int) -> None:
+    # Not at exit: a GPU driver may already have shut down by then.
+    weakref.finalize(owner, free, pointer).atexit = False
+
+
+def extents(shape: Shape) -> tuple[int, ...]:
+    """A shape as ggml has it: innermost axis first, always four."""
+    return (*shape[::-1], 1, 1, 1)[:4]
+
+
+def out_of_memory() -> BackendUnavailable:
+    return BackendUnavailable(
+        "The device is out of memory; close other programs, or use a smaller model or --weights type."
+    )
+
+
+class Context:
+    """Descriptions of tensors, without their values. Room that is never used costs only address space."""
+
+    def __init__(self, tensors: int, extra_bytes: int = 0) -> None:
+        g = library()
+        self.pointer: int = g.init(InitParams((tensors + 1) * g.tensor_overhead() + extra_bytes, None, True))
+        free_with(self, g.free, self.pointer)
+
+    def tensors(self) -> Iterator[int]:
+        tensor = library().get_first_tensor(self.pointer)
+        while tensor:
+            yield tensor
+            tensor = library().get_next_tensor(self.pointer, tensor)
+
+
+class Held(int):
+    """A tensor's address, which keeps its storage alive."""
+
+    storage: "Storage"
+
+
+class Storage(Context):
+    """Tensors that last between steps: declared one by one, then given one buffer."""
+
+    buffer: int | None = None
+
+    def declare(self, kind: Type, shape: Shape) -> Held:
+        tensor = Held(library().new_tensor_4d(self.pointer, kind, *extents(shape)))
+        tensor.storage = self
+        return tensor
+
+    def allocate(self, handle: int) -> None:
+        if next(self.tensors(), None) is None:
+            return
+        self.buffer = library().backend_alloc_ctx_tensors(self.pointer, handle)
+        if not self.buffer:
+            raise out_of_memory()
+        free_with(self, library().backend_buffer_free, self.buffer)
+
+
+def upload(tensor: int, value: Array, offset_bytes: int = 0) -> None:
+    library().backend_tensor_set(tensor, value.ctypes.data, offset_bytes, value.nbytes)
+
+
+class Scratch:
+    """The working memory of all of a backend's graphs: they run one at a time, so they can share it."""
+
+    def __init__(self, handle: int) -> None:
+        g = library()
+        self._allocator = g.gallocr_new(g.backend_get_default_buffer_type(handle))
+        free_with(self, g.gallocr_free, self._allocator)
+        self._bytes = 0
+        self.generation = 0  # Rises whenever the memory moves, which leaves placed graphs dangling.
+
+    def place(self, graph: int, context: Context) -> int:
+        """Give the graph's tensors their addresses, and return the generation that those belong to."""
+        g = library()
+        for tensor in context.tensors():
+            node(tensor).data = node(tensor).buffer = None
+        placed = g.gallocr_reserve(self._allocator, graph) and g.gallocr_alloc_graph(self._allocator, graph)
+        size = g.gallocr_get_buffer_size(self._allocator, 0) if placed else -1
+        if size != self._bytes:
+            self._bytes = size
+            self.generation += 1
+        if not placed:
+            raise out_of_memory()
+        return self.generation

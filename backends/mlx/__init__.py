@@ -1,0 +1,1 @@
+"""The MLX backend: Apple GPUs first, also CUDA and the CPU."""

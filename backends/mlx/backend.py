@@ -1,0 +1,115 @@
+"""One MLX device. Steps are traced by `mx.compile` and queued without waiting."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import mlx.core as mx
+import numpy as np
+import psutil
+
+from backends.mlx import weights as formats
+from backends.mlx.kernels import MlxKernels
+from engine.compute.backend import Backend, Progress, Result, Signature, Trace
+from engine.compute.precision import DType, WeightType
+from engine.compute.state import Cache, State
+from engine.compute.tensor import Array
+from engine.compute.weight import Weight
+from engine.errors import BackendUnavailable
+
+
+class QueuedResult(Result):
+    def __init__(self, array: mx.array, signature: Signature) -> None:
+        self.array = array
+        self.shape, self.dtype = signature
+
+    def get(self) -> Array:
+        if self.dtype is DType.BF16:  # NumPy has no such format.
+            return np.array(self.array.astype(mx.float32))
+        return np.array(self.array).astype(np.int32 if self.dtype is DType.I32 else np.float32, copy=False)
+
+
+class MlxProgram:
+    def __init__(
+        self, device: mx.Device, trace: Trace, inputs: Sequence[Signature], state: Sequence[State]
+    ) -> None:
+        self._device = device
+        self._signatures: list[Signature] = []
+        self._written: list[int] = []
+        serials = [part.serial for part in state]
+        signatures, written = self._signatures, self._written
+
+        def step(arrays: list[mx.array], stored: list[mx.array]) -> tuple[list[mx.array], list[mx.array]]:
+            kernels = MlxKernels(dict(zip(serials, stored, strict=True)))
+            outputs = trace(kernels, arrays)
+            signatures[:] = [(x.shape, x.dtype) for x in outputs]
+            written[:] = [serials.index(serial) for serial in kernels.written]
+            return [x.handle for x in outputs], list(kernels.written.values())
+
+        self._step = mx.compile(step)
+        # This first call only traces: its results are never evaluated.
+        with mx.stream(device):
+            blanks = [mx.zeros(shape, formats.DTYPES[dtype]) for shape, dtype in inputs]
+            self._step(blanks, [part.handle for part in state])
+
+    def run(self, inputs: Sequence[Array | Result], state: Sequence[State]) -> list[Result]:
+        with mx.stream(self._device):
+            arrays = [value.array if isinstance(value, QueuedResult) else mx.array(value) for value in inputs]  # type: ignore[arg-type]
+            outputs, stored = self._step(arrays, [part.handle for part in state])
+            # Drop the old state before evaluating, or MLX copies each cache instead of updating it.
+            for index, array in zip(self._written, stored, strict=True):
+                state[index].handle = array
+            mx.async_eval(outputs, stored)
+        return [QueuedResult(*pair) for pair in zip(outputs, self._signatures, strict=True)]
+
+
+class MlxBackend(Backend):
+    name = "mlx"
+    queues_steps = True
+
+    def __init__(self, device: str) -> None:
+        available = {"cpu": lambda: True, "metal": mx.metal.is_available, "cuda": mx.cuda.is_available}
+        if device not in available or not available[device]():
+            raise BackendUnavailable(f"This build of MLX finds no {device} device; use --backend ggml.")
+        self._device = mx.Device(mx.cpu if device == "cpu" else mx.gpu)
+        try:
+            with mx.stream(self._device):
+                mx.eval(mx.ones(1) + 1)
+            self._info = {} if device == "cpu" else mx.device_info(self._device)
+        except RuntimeError as error:
+            raise BackendUnavailable(
+                f"MLX cannot compute on {device} ({error}); use --backend ggml."
+            ) from error
+        super().__init__(device, str(self._info.get("device_name", "the processor")))
+        if device == "metal":
+            # Otherwise macOS may page a large model out between steps.
+            mx.set_wired_limit(int(self._info["max_recommended_working_set_size"]))
+
+    def free_bytes(self) -> int:
+        if self.device == "metal":
+            return int(self._info["max_recommended_working_set_size"]) - mx.get_active_memory()
+        if self.device == "cuda":
+            return int(mx.device_info(self._device)["free_memory"]) + mx.get_cache_memory()
+        return psutil.virtual_memory().available
+
+    def stored_bytes(self, weight: Weight, wanted: WeightType) -> int:
+        return formats.stored_bytes(weight, wanted)
+
+    def load(self, weights: Sequence[Weight], cache_stem: Path | None, progress: Progress) -> None:
+        with mx.stream(self._device):
+            formats.load(weights, cache_stem, progress)
+
+    def allocate(self, state: State) -> None:
+        shape = state.shape
+        if isinstance(state, Cache):
+            shape = (shape[0], shape[2], shape[1], shape[3])  # Heads first, as the attention kernels read it.
+        with mx.stream(self._device):
+            state.handle = mx.zeros(shape, formats.DTYPES[state.dtype])
+
+    def clear(self, state: State) -> None:
+        self.allocate(state)
+
+    def build(self, trace: Trace, inputs: Sequence[Signature], state: Sequence[State]) -> MlxProgram:
+        return MlxProgram(self._device, trace, inputs, state)
+
+    def wait(self) -> None:
+        mx.synchronize(mx.default_stream(self._device))

@@ -1,0 +1,181 @@
+"""Each op as MLX calls, on its fast kernels where it has them."""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import mlx.core as mx
+
+from backends.mlx.weights import DTYPES, Quantised
+from engine.compute.kernels import Binary, Rope, Unary
+from engine.compute.precision import DType
+from engine.compute.state import Cache, Slot, State
+from engine.compute.tensor import Array, Shape, Tensor
+from engine.compute.weight import Weight
+
+_BINARY = {"add": operator.add, "sub": operator.sub, "mul": operator.mul, "div": operator.truediv}
+_UNARY: dict[str, Callable[[mx.array], mx.array]] = {
+    "abs": mx.abs,
+    "elu": lambda x: mx.where(x > 0, x, mx.expm1(x)),
+    "exp": mx.exp,
+    "gelu": lambda x: x * (1 + mx.erf(x * 0.5**0.5)) * 0.5,
+    "log": mx.log,
+    "relu": lambda x: mx.maximum(x, 0),
+    "sigmoid": mx.sigmoid,
+    "silu": lambda x: x * mx.sigmoid(x),
+    "sin": mx.sin,
+    "softplus": lambda x: mx.logaddexp(x, 0),
+    "sqrt": mx.sqrt,
+    "step": lambda x: (x > 0).astype(x.dtype),
+    "tanh": mx.tanh,
+}
+
+
+def _heads_first(x: mx.array) -> mx.array:
+    return x.transpose(0, 2, 1, 3)
+
+
+class MlxKernels:
+    """A compiled function is pure: state comes in as arrays, and what was written goes out as results."""
+
+    def __init__(self, state: dict[int, mx.array]) -> None:
+        self._state = state  # By serial.
+        self.written: dict[int, mx.array] = {}
+
+    def constant(self, value: Array) -> mx.array:
+        return mx.array(value)
+
+    def cast(self, x: Tensor, dtype: DType) -> mx.array:
+        return x.handle.astype(DTYPES[dtype])
+
+    def reshape(self, x: Tensor, shape: Shape) -> mx.array:
+        return x.handle.reshape(shape)
+
+    def transpose(self, x: Tensor, axes: Sequence[int]) -> mx.array:
+        return x.handle.transpose(*axes)
+
+    def slice(self, x: Tensor, ranges: Sequence[range]) -> mx.array:
+        return x.handle[tuple(slice(part.start, part.stop, part.step) for part in ranges)]
+
+    def concat(self, parts: Sequence[Tensor], axis: int) -> mx.array:
+        return mx.concatenate([part.handle for part in parts], axis)
+
+    def pad(self, x: Tensor, axis: int, before: int, after: int) -> mx.array:
+        return mx.pad(x.handle, [(before, after) if at == axis else (0, 0) for at in range(x.ndim)])
+
+    def roll(self, x: Tensor, shift: int) -> mx.array:
+        return mx.roll(x.handle, shift, -1)
+
+    def affine(self, x: Tensor, scale: float, shift: float) -> mx.array:
+        # In f32, or the constants themselves would be rounded to 16 bits. Compiling fuses the casts.
+        result = x.handle.astype(mx.float32)
+        result = result if scale == 1 else result * scale
+        return (result if shift == 0 else result + shift).astype(x.handle.dtype)
+
+    def binary(self, op: Binary, a: Tensor, b: Tensor, shape: Shape) -> mx.array:
+        return _BINARY[op](a.handle, b.handle)
+
+    def unary(self, op: Unary, x: Tensor) -> mx.array:
+        return _UNARY[op](x.handle.astype(mx.float32)).astype(x.handle.dtype)
+
+    def leaky_relu(self, x: Tensor, slope: float) -> mx.array:
+        return mx.where(x.handle > 0, x.handle, x.handle * slope)
+
+    def clip(self, x: Tensor, low: float, high: float) -> mx.array:
+        return mx.clip(x.handle, low, high)
+
+    def swiglu(self, x: Tensor) -> mx.array:
+        gate, up = mx.split(x.handle, 2, axis=-1)
+        return _UNARY["silu"](gate) * up
+
+    def sum(self, x: Tensor) -> mx.array:
+        return x.handle.astype(mx.float32).sum(-1, keepdims=True).astype(x.handle.dtype)
+
+    def cumsum(self, x: Tensor) -> mx.array:
+        return mx.cumsum(x.handle.astype(mx.float32), -1).astype(x.handle.dtype)
+
+    def softmax(self, x: Tensor) -> mx.array:
+        return mx.softmax(x.handle, -1, precise=True)
+
+    def argmax(self, x: Tensor) -> mx.array:
+        return mx.argmax(x.handle, -1, keepdims=True).astype(mx.int32)
+
+    def top_k(self, x: Tensor, count: int) -> mx.array:
+        return mx.argsort(-x.handle, -1)[..., :count].astype(mx.int32)
+
+    def take(self, x: Tensor, indices: Tensor) -> mx.array:
+        return mx.take_along_axis(x.handle, indices.handle, -1)
+
+    def layer_norm(self, x: Tensor, gain: Tensor, bias: Tensor, eps: float) -> mx.array:
+        return mx.fast.layer_norm(x.handle, gain.handle, bias.handle, eps)
+
+    def rms_norm(self, x: Tensor, gain: Tensor, eps: float) -> mx.array:
+        return mx.fast.rms_norm(x.handle, gain.handle, eps)
+
+    def rope(self, x: Tensor, positions: Tensor, base: float, layout: Rope) -> mx.array:
+        first = positions.handle[:, 0]
+        options: dict[str, Any] = {"traditional": layout is Rope.PAIRS, "base": base, "scale": 1.0}
+        return _heads_first(mx.fast.rope(_heads_first(x.handle), x.shape[3], offset=first, **options))
+
+    def attention(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, scale: float) -> mx.array:
+        # In the keys' format: converting the query costs far less than converting a cache.
+        queries, keys, values = (_heads_first(x.handle.astype(k.handle.dtype)) for x in (q, k, v))
+        visible = mask and mask.handle[:, None]
+        mixed = mx.fast.scaled_dot_product_attention(queries, keys, values, scale=scale, mask=visible)
+        return _heads_first(mixed).reshape(*q.shape[:2], -1).astype(q.handle.dtype)
+
+    def embedding(self, table: Weight, ids: Tensor) -> mx.array:
+        stored = table.handle
+        if isinstance(stored, Quantised):
+            parts = (part[ids.handle] for part in stored.arrays)
+            return mx.dequantize(*parts, group_size=stored.group, bits=stored.bits)
+        return stored[ids.handle].astype(DTYPES[table.dtype])
+
+    def linear(self, x: Tensor, weight: Weight, bias: Tensor | None) -> mx.array:
+        stored = weight.handle
+        if isinstance(stored, Quantised):
+            result = mx.quantized_matmul(x.handle, *stored.arrays, group_size=stored.group, bits=stored.bits)
+        elif bias is None:
+            result = x.handle @ stored.T
+        else:
+            return mx.addmm(bias.handle, x.handle, stored.T).astype(x.handle.dtype)
+        return (result if bias is None else result + bias.handle).astype(x.handle.dtype)
+
+    def dot_rows(self, a: Tensor, b: Tensor) -> mx.array:
+        return a.handle @ b.handle.swapaxes(-1, -2)
+
+    def conv1d(
+        self,
+        x: Tensor,
+        kernel: Weight,
+        bias: Tensor | None,
+        stride: int,
+        dilation: int,
+        padding: tuple[int, int],
+        shape: Shape,
+    ) -> mx.array:
+        even = padding[0] == padding[1]
+        padded = x.handle if even else self.pad(x, 1, *padding)
+        groups = x.shape[2] // kernel.shape[2]
+        result = mx.conv1d(padded, kernel.handle, stride, padding[0] if even else 0, dilation, groups)
+        return result if bias is None else result + bias.handle
+
+    def _current(self, state: State) -> mx.array:
+        return self.written.get(state.serial, self._state[state.serial])
+
+    def read_slot(self, slot: Slot) -> mx.array:
+        return self._current(slot)
+
+    def write_slot(self, slot: Slot, value: Tensor) -> None:
+        # A slice would keep the whole of what it was cut from alive.
+        self.written[slot.serial] = mx.contiguous(value.handle)
+
+    def read_cache(self, cache: Cache, lane: int, shape: Shape) -> mx.array:
+        return _heads_first(self._current(cache)[lane : lane + shape[0], :, : shape[1]])
+
+    def write_cache(self, cache: Cache, values: Tensor, rows: Tensor, lane: int) -> None:
+        # Assigning to an item rebinds the array object, so it is done to a new one.
+        stored = mx.stop_gradient(self._current(cache))
+        lanes = mx.arange(lane, lane + rows.shape[0])[:, None]
+        stored[lanes, :, rows.handle] = values.handle.astype(stored.dtype)
+        self.written[cache.serial] = stored
