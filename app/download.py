@@ -39,7 +39,7 @@ def download(source: Source, label: str, advance: Callable[[Progress], None]) ->
 
     hub.logging.set_verbosity(logging.ERROR)  # Its remarks on tokens and retries are not for our users.
     activity = f"Downloading {label}"
-    advance(Progress(activity))
+    advance(Progress(activity, unit="bytes"))
     try:
         # Asking first gives one total for the progress, and fails at once where a download would retry.
         revision, sizes = source.revision, {}

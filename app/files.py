@@ -13,7 +13,13 @@ class OutputError(SaysoError):
     """A result could not be saved."""
 
 
-def refuse_existing(path: Path, overwrite: bool) -> None:
+def check_writable(path: Path, overwrite: bool) -> None:
+    """Raise now what would otherwise spoil the end of a long job."""
+    nearest = next(place for place in (path, *path.absolute().parents) if os.access(place, os.F_OK))
+    if not os.access(nearest, os.W_OK) or not (nearest == path or nearest.is_dir()):
+        raise OutputError(f"Cannot write {path}, since {nearest} does not allow it; choose another place.")
+    if nearest != path:
+        return
     if path.is_dir():
         raise OutputError(f"{path} is a folder; give a file's name.")
     if path.is_file() and not overwrite:
@@ -24,7 +30,7 @@ def refuse_existing(path: Path, overwrite: bool) -> None:
 def atomic_path(path: Path, overwrite: bool = False) -> Iterator[Path]:
     """A path to write to, which becomes `path` when the block ends without an error."""
     try:
-        refuse_existing(path, overwrite)
+        check_writable(path, overwrite)
         if path.exists() and not path.is_file():  # A device or a pipe must not be renamed over.
             yield path
             return
@@ -36,7 +42,7 @@ def atomic_path(path: Path, overwrite: bool = False) -> Iterator[Path]:
             yield partial
             with partial.open("rb+") as file:
                 os.fsync(file.fileno())
-            refuse_existing(path, overwrite)  # A long job leaves time for one to appear.
+            check_writable(path, overwrite)  # A long job leaves time for one to appear.
             if target.exists():
                 partial.chmod(target.stat().st_mode)
             partial.replace(target)

@@ -1,0 +1,105 @@
+"""The `sayso` command. Results go to standard output, and everything else to standard error."""
+
+import argparse
+import io
+import os
+import pkgutil
+import signal
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+
+from app.cli import commands
+from app.cli.console import Console
+from app.cli.options import UsageError
+from engine.errors import SaysoError
+
+FAILED = 1
+INTERRUPTED = 128 + signal.SIGINT
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = list(sys.argv[1:] if argv is None else argv)
+    arguments = _parser(argv).parse_args(argv)
+    debug = getattr(arguments, "debug", False)
+    console = Console()
+    try:
+        if arguments.command is None:
+            # The one reference from `app` up to `ui`: the window is loaded only when it is wanted.
+            return import_module("ui.main").main() or 0
+        with _as_a_filter(), console:
+            return arguments.command.run(arguments, console)
+    except UsageError as error:
+        arguments.parser.error(str(error))
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. Python would complain again as it flushed on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except KeyboardInterrupt:
+        if debug:
+            raise
+        console.say("Stopped.")
+        return INTERRUPTED
+    except Exception as error:
+        if debug:
+            raise
+        console.error(_explain(error))
+    return FAILED
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, SaysoError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "Out of memory; close other programs, or choose a smaller model."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return f"Unexpected {type(error).__name__}: {error}. Run again with --debug, and please report it."
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        print(f"sayso {import_module('importlib.metadata').version('sayso')}")
+        parser.exit()
+
+
+def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
+    shared = argparse.ArgumentParser(add_help=False)
+    shared.add_argument(
+        "--debug", action="store_true", default=argparse.SUPPRESS, help="show the traceback of any error"
+    )
+    # An abbreviation that works today would break when a later option shares its start.
+    parser = argparse.ArgumentParser(
+        prog="sayso",
+        description="Speech to text and text to speech on your own computer. With no command, opens the window.",
+        parents=[shared],
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    parser.set_defaults(command=None, parser=parser)
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    for name in [name for name in names if name in argv[:1]] or (names if argv else []):
+        module = import_module(f"{commands.__name__}.{name}")
+        subparser = subparsers.add_parser(
+            name, help=module.SUMMARY, description=module.SUMMARY, parents=[shared], allow_abbrev=False
+        )
+        module.add_arguments(subparser)
+        subparser.set_defaults(command=module, parser=subparser)
+    return parser
+
+
+@contextmanager
+def _as_a_filter() -> Iterator[None]:
+    """Results are UTF-8 whatever the locale, and a request to end unwinds, so that partial files go."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

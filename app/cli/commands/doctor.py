@@ -1,0 +1,36 @@
+import argparse
+import json
+from dataclasses import asdict
+
+from app.cli.console import Console
+from app.doctor import Examination, examine
+
+SUMMARY = "check the backends, devices and microphones, and say how to mend what is wrong"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the findings as one JSON object")
+
+
+def run(arguments: argparse.Namespace, console: Console) -> int:
+    found = examine(console.show)
+    console.result(json.dumps(asdict(found)) + "\n" if arguments.json else _describe(found))
+    return 0 if found.ok else 1
+
+
+def _describe(found: Examination) -> str:
+    lines = [
+        f"Sayso {found.version}, Python {found.python}, {found.system}",
+        f"Stores its files in {found.home}",
+    ]
+    lines += ["", "Backends"]
+    for check in found.backends:
+        name = f"{check.backend} on {check.device}"
+        error = "" if check.error is None else f" (self-test error {check.error:.1e})"
+        lines.append(f"  {name:<16}{check.status:<13}{check.detail}{error}")
+    lines.append(f"  In use unless you choose: {found.default or 'none'}")
+    for title, names in (("Microphones", found.microphones), ("Speakers", found.speakers)):
+        lines += ["", title, *(f"  {name}" for name in names or ["none"])]
+    lines += ["", "To mend" if found.problems else "Nothing needs mending."]
+    lines += [f"  {problem.what}\n    {problem.mend}" for problem in found.problems]
+    return "\n".join(lines) + "\n"

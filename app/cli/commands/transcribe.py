@@ -1,0 +1,142 @@
+from __future__ import annotations
+
+import argparse
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from app import export
+from app.batch import output_names
+from app.catalogue import Kind
+from app.cli.console import Console
+from app.cli.options import UsageError, add_engine_options, open_runtime, within
+from app.events import Heard, Transcribed
+from app.files import OutputError, atomic_path, check_writable
+from app.transcript import Transcript
+from engine.errors import AudioError
+
+if TYPE_CHECKING:
+    from app.runtime import Runtime
+
+SUMMARY = "turn audio or video files into text or subtitles"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="+", type=Path, metavar="FILE", help="an audio or video file, or a folder of them")
+    add("--format", type=str.lower, choices=export.FORMATS, help="default: by the output's extension, or txt")
+    add("-o", "--output", metavar="PATH", help="a file, or a folder for several (default: standard output)")
+    add("--overwrite", action="store_true", help="replace output files that already exist")
+    add("--language", metavar="CODE", help="the language spoken, such as de (default: detect it)")
+    add("--track", type=within(int, 1, 9999), metavar="N", help="which audio track, counting from 1")
+    add("--max-tokens", type=within(int, 1, 1_000_000), metavar="N", help="the most for each piece of audio")
+    add_engine_options(parser, Kind.RECOGNISER)
+
+
+def run(arguments: argparse.Namespace, console: Console) -> int:
+    batch = _Batch(arguments, console)
+    batch.run()
+    return int(batch.failures > 0)
+
+
+@dataclass
+class _Batch:
+    arguments: argparse.Namespace
+    console: Console
+    failures: int = 0
+    _json_lines: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        text, files = self.arguments.output, self.arguments.files
+        self._several = len(files) > 1 or os.path.isdir(files[0])  # noqa: PTH112 - It never raises.
+        self._output = None if text in (None, "-") else Path(text)
+        is_folder = self._output is not None and (self._output.is_dir() or text.endswith(("/", os.sep)))
+        named_format = None if self._output is None or is_folder else export.format_of(self._output)
+        self._format: str = self.arguments.format or named_format or "txt"
+        self._to_folder = is_folder or (self._several and self._output is not None and not named_format)
+        # Only JSON lines, or text on a screen, can hold several transcripts in a row.
+        joins = self._format == "json" or (self._format == "txt" and self._output is None)
+        if self._several and not self._to_folder and not joins:
+            raise UsageError(f"several files make several {self._format} files; give --output a folder")
+
+    def run(self) -> None:
+        sources = self._sources()
+        targets: list[Path | None] = [self._output] * len(sources)
+        if self._output and self._to_folder:
+            targets = [self._output / name for name in output_names(list(sources.values()), self._format)]
+        elif self._output:
+            self._check(self._output, list(sources))
+        try:
+            with open_runtime(self.arguments, self.console) as runtime:
+                for source, target in zip(sources, targets, strict=True):
+                    try:
+                        self._one(runtime, source, target)
+                    except (AudioError, OutputError) as error:  # Any other would fail the next file too.
+                        self._fail(error)
+        finally:
+            if self._output and self._json_lines:
+                self._write(self._output, "".join(self._json_lines))
+        if self.failures and self._several:
+            self.console.say(f"Finished, but {self.failures} could not be transcribed.")
+
+    def _sources(self) -> dict[Path, Path]:
+        """Each file, and its place below the folder that it was found in."""
+        from app.audio_input import find_audio
+
+        sources = {}
+        for given in self.arguments.files:
+            try:
+                for path in find_audio(given):
+                    sources[path] = Path(path.name) if path == given else path.relative_to(given)
+            except AudioError as error:
+                self._fail(error)
+        return sources
+
+    def _one(self, runtime: Runtime, source: Path, target: Path | None) -> None:
+        if target and self._to_folder:
+            self._check(target, [source])
+        streams = target is None and self._format == "txt"
+        if streams and self._several:
+            self.console.say(f"==> {source} <==")
+        text = export.render(self._transcribe(runtime, source, streams), self._format, source)
+        if streams:
+            self.console.result("\n" * self._several)
+        elif target is None:
+            self.console.result(text)
+        elif self._several and not self._to_folder:
+            self._json_lines.append(text)
+        else:
+            self._write(target, text)
+
+    def _transcribe(self, runtime: Runtime, source: Path, streams: bool) -> Transcript:
+        from app.transcribe import TranscribeJob, transcribe
+
+        given = self.arguments
+        job = TranscribeJob(source, given.model, given.language, given.track, given.max_tokens)
+        for event in transcribe(runtime, job):
+            self.console.show(event)
+            if isinstance(event, Heard) and streams:
+                self.console.result(export.plain_text(event.segments))
+        assert isinstance(event, Transcribed)
+        return event.transcript
+
+    def _check(self, target: Path, sources: list[Path]) -> None:
+        if target.is_file() and any(source.is_file() and target.samefile(source) for source in sources):
+            raise OutputError(f"{target} is the recording itself; choose another name for the transcript.")
+        check_writable(target, self.arguments.overwrite)
+
+    def _write(self, target: Path, text: str) -> None:
+        try:
+            with atomic_path(target, self.arguments.overwrite) as partial:
+                partial.write_bytes(text.encode())
+        except OutputError as error:
+            self.console.result(text)  # It may have taken hours.
+            raise OutputError(f"{error} The transcript went to standard output instead.") from error
+        self.console.say(f"Wrote {target}")
+
+    def _fail(self, error: Exception) -> None:
+        if getattr(self.arguments, "debug", False) and not self._several:
+            raise error
+        self.failures += 1
+        self.console.error(str(error))

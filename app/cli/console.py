@@ -1,0 +1,94 @@
+"""Progress and messages on standard error, kept clear of the results on standard output."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+import time
+from typing import TYPE_CHECKING, Self
+
+if TYPE_CHECKING:
+    from app.events import Event, Progress
+
+REDRAW_SECONDS = 0.1
+LOG_SECONDS = 5.0  # Between lines of progress, where a line cannot be redrawn.
+
+
+class Console:
+    def __init__(self) -> None:
+        self._redraws = sys.stderr.isatty()
+        self._drawn_columns = 0
+        self._activity = ""
+        self._shown_at = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._erase()
+
+    def result(self, text: str) -> None:
+        self._erase()
+        sys.stdout.write(text)
+        sys.stdout.flush()
+
+    def say(self, text: str) -> None:
+        self._erase()
+        print(_printable(text), file=sys.stderr, flush=True)
+
+    def error(self, text: str) -> None:
+        self.say(f"error: {text}")
+
+    def show(self, event: Event) -> None:
+        """Progress and notices; the other events are a command's own business."""
+        from app.events import Notice, Progress
+
+        if isinstance(event, Notice):
+            self.say(f"warning: {event.text}" if event.warning else event.text)
+        elif isinstance(event, Progress):
+            self._progress(event)
+
+    def _progress(self, progress: Progress) -> None:
+        now, fresh = time.monotonic(), progress.activity != self._activity
+        if fresh:
+            self._activity, self._shown_at = progress.activity, now
+        due = now - self._shown_at >= (REDRAW_SECONDS if self._redraws else LOG_SECONDS)
+        if self._redraws and (fresh or due or not self._drawn_columns):
+            self._draw(_printable(_describe(progress)).replace("\n", " "))
+        elif not self._redraws and (due or (fresh and progress.unit == "bytes")):
+            # A log hears of downloads and conversions at once, and of the rest only if it takes a while.
+            self.say(_describe(progress))
+        else:
+            return
+        self._shown_at = now
+
+    def _draw(self, line: str) -> None:
+        from app.subtitles import columns
+
+        self._erase()
+        while columns(line) >= max(2, shutil.get_terminal_size().columns):  # A wrapped line cannot be erased.
+            line = line[1:]
+        self._drawn_columns = columns(line)
+        print(line, end="", file=sys.stderr, flush=True)
+
+    def _erase(self) -> None:
+        if self._drawn_columns:
+            print(f"\r{' ' * self._drawn_columns}\r", end="", file=sys.stderr, flush=True)
+            self._drawn_columns = 0
+
+
+def _describe(progress: Progress) -> str:
+    from app.transcript import clock
+
+    def amount(value: float) -> str:
+        return f"{value / 1e6:,.0f} MB" if progress.unit == "bytes" else clock(value)
+
+    if progress.total is None or progress.share is None:
+        return f"{progress.activity}: {amount(progress.done)}" if progress.done else progress.activity
+    extent = "" if progress.unit == "share" else f" of {amount(progress.total)}"
+    return f"{progress.activity}: {progress.share:.0%}{extent}"
+
+
+def _printable(text: str) -> str:
+    """A file's name may hold a terminal's control codes."""
+    return "".join(c if c.isprintable() or c.isspace() else ascii(c)[1:-1] for c in text)

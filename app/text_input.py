@@ -1,0 +1,63 @@
+"""Reading text as people really save it."""
+
+import codecs
+import re
+import unicodedata
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from engine.errors import InputError
+
+MOST_BYTES = 20_000_000  # Five million characters in any encoding.
+
+_MARKS = (  # UTF-32's little-endian mark begins with UTF-16's.
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8"),
+)
+_NOT_IN_TEXT = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_DOCUMENTS = (b"%PDF-", b"{\\rtf")  # Made of printable characters, but not meant to be read so.
+
+
+class Text(NamedTuple):
+    text: str
+    remark: str | None = None  # When the encoding had to be guessed.
+
+
+def read_text(path: Path) -> Text:
+    try:
+        with path.open("rb") as file:
+            return read_stream(file, str(path))
+    except OSError as error:
+        raise InputError(f"Cannot read {path} ({error.strerror}); check its name.") from error
+
+
+def read_stream(file: BinaryIO, label: str) -> Text:
+    data = file.read(MOST_BYTES + 1)
+    if len(data) > MOST_BYTES:
+        raise InputError(f"{label} is larger than {MOST_BYTES // 10**6} MB; split it into parts.")
+    for encoding in _encodings(data):
+        try:
+            text = data.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        if _NOT_IN_TEXT.search(text) or data.startswith(_DOCUMENTS):
+            continue
+        guessed = f"{label} is not UTF-8, so it was read as Windows-1252." if encoding == "cp1252" else None
+        # A mark in the middle comes from joining files, and Ctrl-Z at the end from old editors.
+        text = re.sub("\r\n?|[\x85\u2028]", "\n", re.sub("[\ufeff\x1a]", "", text))
+        return Text(unicodedata.normalize("NFC", text), guessed)
+    raise InputError(f"{label} is not plain text in an encoding that Sayso knows; save it as UTF-8 text.")
+
+
+def _encodings(data: bytes) -> list[str]:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return [encoding]
+    # In UTF-16 with no mark, spaces and Latin letters leave zeros on one side only.
+    even, odd = data[0::2].count(0), data[1::2].count(0)
+    if max(even, odd) > 10 * min(even, odd) + len(data) // 50:
+        return ["utf-16-be" if even > odd else "utf-16-le"]
+    return ["utf-8", "cp1252"]

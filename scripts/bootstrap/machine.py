@@ -1,0 +1,77 @@
+"""Everything that the set-up asks of the computer, in one class that tests can replace."""
+
+import ctypes
+import importlib.util
+import os
+import platform
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+LOG_LINES_SHOWN = 25
+
+
+class SetupError(Exception):
+    """The set-up cannot go on. The message says what to do."""
+
+
+class Machine:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.system: str = sys.platform
+        self.architecture = platform.machine()
+        self.is_root = os.geteuid() == 0
+        self.log = root / "build" / "setup.log"
+
+    def say(self, text: str) -> None:
+        print(text, file=sys.stderr, flush=True)
+
+    def which(self, program: str) -> str | None:
+        return shutil.which(program) or shutil.which(program, path="/usr/local/cuda/bin:/opt/cuda/bin")
+
+    def has(self, need: str) -> bool:
+        """A need is written `program:NAME`, `library:SONAME`, `module:NAME` or `file:PATTERN`."""
+        kind, name = need.split(":")
+        if kind == "program":
+            return self.which(name) is not None
+        if kind == "module":
+            return importlib.util.find_spec(name) is not None
+        if kind == "file":
+            return any(Path("/usr").glob(name))
+        try:
+            ctypes.CDLL(name)
+        except OSError:
+            return False
+        return True
+
+    def gpu_kinds(self) -> list[str]:
+        # By path, since importing the package would import NumPy.
+        return runpy.run_path(str(ROOT / "backends" / "hardware.py"))["gpu_kinds"]()
+
+    def processors(self) -> str:
+        """What a native build depends on: the CPU's instructions, and the models of any NVIDIA GPUs."""
+        if self.system == "darwin":
+            command = ["/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string"]
+            return subprocess.run(command, capture_output=True, text=True).stdout.strip()
+        files = [*Path("/proc").glob("cpuinfo"), *Path("/proc/driver/nvidia/gpus").glob("*/information")]
+        text = "".join(file.read_text(errors="replace") for file in files)
+        return "\n".join(sorted(set(re.findall(r"^(?:model name|flags|Features|Model)\s*:.*", text, re.M))))
+
+    def run(self, command: Sequence[str], variables: Mapping[str, str] | None = None) -> bool:
+        """Whether it succeeded. Its output replaces the log."""
+        self.log.parent.mkdir(exist_ok=True)
+        with self.log.open("w") as log:
+            environment = {**os.environ, **(variables or {})}
+            try:
+                return subprocess.run(command, stdout=log, stderr=log, env=environment).returncode == 0
+            except OSError as error:
+                print(error, file=log)
+                return False
+
+    def last_output(self) -> str:
+        return "\n".join(self.log.read_text(errors="replace").splitlines()[-LOG_LINES_SHOWN:])
