@@ -11,15 +11,15 @@ NOTHING_TO_SAY = "The text holds nothing that can be spoken; give some words or 
 LONGEST = 400  # Characters, unless the caller has a limit of its own.
 WINDOW = 4000  # Characters that the splitter sees at once.
 
-# A single line break is only wrapping. A line without words, or a list's bullet, starts a paragraph.
+# A single line break is only wrapping. A line without words, or an item of a list, starts a paragraph.
 _NEWLINE = r"(?:\r\n|[\n\r\v\x85\u2028])"
 _PARAGRAPH_BREAK = re.compile(
     rf"(?>{_NEWLINE})(?:(?:[^\w\n\r\v\x85\u2028]|_)*+(?>{_NEWLINE}))++"
-    rf"|{_NEWLINE}(?=[ \t]*+[-*•][ \t])|[\f\u2029]"
+    rf"|{_NEWLINE}(?=[ \t]*+(?:[-*•]|#++|(?P<number>\d{{1,3}}[.)]))[ \t])|[\f\u2029]"
 )
 _KEPT = re.compile(r"\S|(?<=\S)\s")  # Of each run of spaces, only the first.
 _WORD = re.compile(r"[^\W_]")
-_LIST_NUMBER = re.compile(r"\d{1,3}\.\s*")
+_LIST_NUMBER = re.compile(r"\s*+\d{1,3}[.)]\s+")
 _BREAKS = [  # Best first.
     re.compile(pattern)
     for pattern in (r"[.!?…][\"'”’»)]* |[。！？]", r"[;:] |[；：]| [—–] ", r", |[，、]|—", r" ")
@@ -65,6 +65,9 @@ def cut_points(text: str, longest: int) -> Iterator[tuple[int, int]]:
 def _paragraphs(text: str) -> Iterator[tuple[int, int]]:
     start = 0
     for match in _PARAGRAPH_BREAK.finditer(text):
+        # Wrapping can also put a number first on a line, where it ends a sentence.
+        if match["number"] and text[match.start() - 1] != ":" and not _LIST_NUMBER.match(text, start):
+            continue
         yield start, match.start()
         start = match.end()
     yield start, len(text)
@@ -90,7 +93,7 @@ def _window_spans(window: str, language: str, longest: int) -> Iterator[tuple[in
     ends = [found["end_index"] for found in sentencex.get_sentence_boundaries(language, encodable)]
     start = 0
     for stop in [*ends[:-1], len(window)]:
-        if stop < len(window) and _LIST_NUMBER.fullmatch(window, start, stop) and start == 0:
+        if stop < len(window) and _LIST_NUMBER.fullmatch(window, 0, stop):
             continue
         for low, high in cut_points(window[start:stop], longest):
             yield start + low, start + high

@@ -55,9 +55,10 @@ def reference_waveform(path, ids, scales, seed, speaker=None):
 
 def export_random_voice(path, speakers=("ash", "birch", "cedar")):
     """A tiny voice from piper-tts's own PyTorch model, exported as its trainer does."""
-    import torch
-    from piper.phoneme_ids import DEFAULT_PHONEME_ID_MAP
-    from piper.train.vits.models import SynthesizerTrn
+    with warnings.catch_warnings(action="ignore"):
+        import torch
+        from piper.phoneme_ids import DEFAULT_PHONEME_ID_MAP
+        from piper.train.vits.models import SynthesizerTrn
 
     class Exported(SynthesizerTrn):
         def forward(self, ids, lengths, scales, sid):
@@ -70,13 +71,12 @@ def export_random_voice(path, speakers=("ash", "birch", "cedar")):
             n_vocab=256, spec_channels=9, segment_size=8, inter_channels=8, hidden_channels=16,
             filter_channels=24, n_heads=2, n_layers=1, kernel_size=3, p_dropout=0, resblock="2",
             resblock_kernel_sizes=(3, 5), resblock_dilation_sizes=((1, 2), (2, 6)), upsample_rates=(4, 3),
-            upsample_initial_channel=16, upsample_kernel_sizes=(8, 7), n_speakers=len(speakers), gin_channels=12,
+            upsample_initial_channel=16, upsample_kernel_sizes=(8, 7), n_speakers=len(speakers),
+            gin_channels=12,
         ).eval()  # fmt: skip
         model.dec.remove_weight_norm()
-        for name, parameter in model.named_parameters():
-            # Several layers start as zeros, which would hide them. Equal gains are stored only once.
-            if not name.endswith("gamma"):
-                parameter += 0.1 * torch.randn_like(parameter)
+        for parameter in model.parameters():  # Several start as zeros, which would hide their layers.
+            parameter += 0.1 * torch.randn_like(parameter)
         example = (torch.ones(1, 20).long(), torch.tensor([20]), torch.ones(3), torch.tensor([0]))
         torch.onnx.export(
             model,

@@ -74,7 +74,7 @@ def _knots(logits: Array) -> Array:
 
 
 def invert_spline(values: Array, shape: Array, channels: int) -> Array:
-    """Where a monotonic rational-quadratic spline takes `values [..., 1]`. It is the identity out of bounds."""
+    """Undo a rational-quadratic spline, which is the identity out of bounds, at `values [..., 1]`."""
     shape = shape.astype(np.float64)
     xs, ys = (_knots(shape[..., start : start + BINS] / channels**0.5) for start in (0, BINS))
     slopes = np.ones_like(xs)
