@@ -2,9 +2,12 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 class Stage(StrEnum):
@@ -39,6 +42,17 @@ class Profile:
             self.seconds[stage] += elapsed - self._inner_seconds
             self.calls[stage] += 1
             self._inner_seconds = outer_seconds + elapsed
+
+    def each(self, stage: Stage, items: Iterable[T]) -> Iterator[T]:
+        """Count the time that it takes to produce each item, but not to use it."""
+        iterator = iter(items)
+        while True:
+            with self.stage(stage):
+                try:
+                    item = next(iterator)
+                except StopIteration:
+                    return
+            yield item
 
     @property
     def graph_builds(self) -> int:

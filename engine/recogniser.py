@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from engine.compute.tensor import Array
+from engine.errors import InputError
 
 SAMPLE_RATE = 16_000
 
@@ -43,6 +44,14 @@ class RecognitionOptions:
 
 class Recogniser(ABC):
     abilities: RecogniserAbilities
+
+    def check(self, options: RecognitionOptions) -> None:
+        """Refuse options that this model cannot honour."""
+        if options.language not in (None, *self.abilities.languages):
+            known = ", ".join(sorted(self.abilities.languages))
+            raise InputError(
+                f"This model does not know the language '{options.language}'; use one of {known}."
+            )
 
     @abstractmethod
     def transcribe(self, audio: Iterable[Array], options: RecognitionOptions) -> Iterator[Passage]:

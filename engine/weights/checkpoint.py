@@ -46,8 +46,8 @@ class Checkpoint:
             )
         if source.shape != shape:
             raise CheckpointError(
-                f"Tensor '{name}' in {self.label} has shape {list(source.shape)}, but the model's configuration "
-                f"needs {list(shape)}; check that both belong to one model, or {AGAIN}."
+                f"Tensor '{name}' in {self.label} has shape {list(source.shape)}, but the model "
+                f"needs {list(shape)}; check that it belongs with config.json, or {AGAIN}."
             )
         return source
 

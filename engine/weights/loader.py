@@ -55,6 +55,10 @@ class Scope:
         """The same scope, for a part of the model that needs another precision."""
         return replace(self, precision=precision)
 
+    def unquantised(self) -> Scope:
+        """The same scope, for small matrices that are worth keeping in the activations' format."""
+        return self.at(replace(self.precision, weights=WeightType(self.precision.activations)))
+
     def deferred(self) -> Scope:
         """The same scope with a `load` of its own, for a part that is seldom needed."""
         return replace(self, _declared=[])
@@ -122,8 +126,8 @@ class Scope:
             else "No weight type fits; use a smaller model or another device"
         )
         raise BackendUnavailable(
-            f"As {self.precision.weights}, this model needs {wanted / 2**30:.1f} GiB, and {backend.description} "
-            f"has {free / 2**30:.1f} GiB free. {advice}."
+            f"As {self.precision.weights}, this model needs {wanted / 2**30:.1f} GiB, "
+            f"and {backend.description} has {free / 2**30:.1f} GiB free. {advice}."
         )
 
     def _cache_stem(self, folder: Path | None) -> Path | None:

@@ -47,7 +47,7 @@ class Source:
 
     @staticmethod
     def derive(label: str, shape: Shape, function: Callable[..., Array], *parts: Source) -> Source:
-        """`function` of the parts' whole arrays. Change `label` when its result changes: it keys the cache."""
+        """`function` of the parts' whole arrays. `label` keys the cache: change it with the function."""
 
         def rows(start: int, stop: int) -> Array:
             value = np.asarray(function(*[part.read() for part in parts]), np.float32)

@@ -1,0 +1,118 @@
+"""Greedy decoding of several windows at once, each in its own lane of the state."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from engine.compute import ops
+from engine.compute.backend import Backend
+from engine.compute.precision import DType
+from engine.compute.tensor import Array, Tensor
+from engine.decoding.loops import loop_start
+from engine.families.whisper.model import State, Whisper, features
+from engine.families.whisper.tokens import Tokens
+from engine.layers.attention import Placement, place
+from engine.profile import Stage
+
+# A step reads the weights once for all lanes, but each lane has its own keys and values of the audio.
+CPU_LANES = 4
+GPU_LANES = 8
+
+
+@dataclass
+class Reading:
+    """What the model made of one window."""
+
+    language: str
+    no_speech: float
+    keys: Array  # [S, H, D], of the alignment heads
+    queries: list[Array] = field(default_factory=list)  # [H, D] for each token, and for what ended the text.
+    tokens: list[int] = field(default_factory=list)
+    probabilities: list[float] = field(default_factory=list)
+    done: bool = False
+    failed: bool = False  # It looped, ran out of room, or met a NaN.
+
+    def add(self, token: int, probability: float, query: Array, end: int, limit: int) -> None:
+        self.queries.append(query)
+        if token == end and probability > 0:
+            self.done = True
+        elif len(self.tokens) == limit or not probability > 0:
+            self.done = self.failed = True
+        else:
+            self.tokens.append(token)
+            self.probabilities.append(probability)
+            if (keep := loop_start(self.tokens)) is not None:
+                del self.tokens[keep:], self.probabilities[keep:], self.queries[keep + 1 :]
+                self.done = self.failed = True
+
+
+# From a window's index and the probability of each language, to the language to write it in.
+ChooseLanguage = Callable[[int, dict[str, float]], str]
+
+
+class Decoder:
+    def __init__(self, backend: Backend, model: Whisper, tokens: Tokens) -> None:
+        self.backend = backend
+        self.model = model
+        self.tokens = tokens
+        self.lanes = CPU_LANES if backend.device == "cpu" else GPU_LANES
+        self._state = model.new_state(backend, self.lanes)
+        self._encode = backend.compile(model.encode, Stage.ENCODE)
+        self._listen = backend.compile(self._first_impression, Stage.PREFILL)
+        self._prefill = backend.compile(self._choose, Stage.PREFILL)
+        self._step = backend.compile(self._choose, Stage.STEP)
+
+    def _first_impression(self, start: Tensor, at: Placement, state: State) -> Tensor:
+        """The probability of no speech, then of each language."""
+        logits, _ = self.model.decode(start, at, state)
+        wanted = np.tile([self.tokens.no_speech, *self.tokens.languages.values()], (start.shape[0], 1))
+        return ops.take(ops.softmax(logits.astype(DType.F32)), ops.constant(wanted))
+
+    def _choose(self, tokens: Tensor, at: Placement, state: State, is_first: bool) -> tuple[Tensor, ...]:
+        logits, queries = self.model.decode(tokens, at, state)
+        barred = ops.constant(self.tokens.barred_first if is_first else self.tokens.barred)
+        shares = ops.softmax(logits + barred)
+        token = ops.argmax(logits + barred)
+        return token, ops.take(shares, token), queries
+
+    def read(self, windows: Sequence[Array], choose: ChooseLanguage, max_tokens: int | None) -> list[Reading]:
+        """Decode up to `lanes` windows of samples."""
+        length = self.model.config.decoder.positions
+        keys = []
+        for lane, samples in enumerate(windows):
+            with self.backend.profile.stage(Stage.FRONT_END):
+                mel = features(samples, self.model.config)
+            keys.append(self._encode(mel[None], self._state, lane))
+        zeros = np.zeros(len(windows), np.int32)
+        heard = self._listen(zeros[:, None] + self.tokens.start, place(zeros, 1, length), self._state).get()
+        readings = []
+        for lane, (no_speech, *shares) in enumerate(heard.tolist()):
+            total = sum(shares) or 1
+            language = choose(
+                lane, {code: share / total for code, share in zip(self.tokens.languages, shares, strict=True)}
+            )
+            readings.append(Reading(language, no_speech, keys[lane].get()[0]))
+
+        prompts = np.array([self.tokens.prompt(reading.language) for reading in readings])
+        first = 1 + prompts.shape[1]
+        limit = min(max_tokens or length, length - first)
+
+        def steps() -> Iterator[Any]:
+            chosen = self._prefill(prompts, place(zeros + 1, prompts.shape[1], length), self._state, True)
+            yield chosen
+            for position in range(first, first + limit):
+                chosen = self._step(chosen[0], place(zeros + position, 1, length), self._state, False)
+                yield chosen
+
+        for chosen in self.backend.ahead(steps()):
+            with self.backend.profile.stage(Stage.SAMPLE):
+                for reading, token, share, query in zip(
+                    readings, *[part.get() for part in chosen], strict=True
+                ):
+                    if not reading.done:
+                        reading.add(int(token[0]), float(share[0]), query[0], self.tokens.end, limit)
+            if all(reading.done for reading in readings):
+                break
+        return readings

@@ -1,0 +1,174 @@
+"""Whisper's network: an encoder over 30 s of log-mel frames, and a decoder that attends to it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from engine.audio import spectrum
+from engine.compute import ops
+from engine.compute.backend import Backend
+from engine.compute.tensor import Array, Tensor
+from engine.layers.attention import KeyValues, Placement, split_heads
+from engine.layers.basic import LayerNorm, Linear
+from engine.layers.conv import Conv1d
+from engine.weights.config import Settings
+from engine.weights.loader import Scope
+
+ROW_SECONDS = 0.02  # Of one encoder row: two mel frames.
+
+
+@dataclass(frozen=True)
+class Tower:
+    width: int
+    layers: int
+    heads: int
+    hidden: int
+    positions: int
+
+    @property
+    def head_size(self) -> int:
+        return self.width // self.heads
+
+
+@dataclass(frozen=True)
+class Config:
+    bands: int
+    vocabulary: int
+    encoder: Tower
+    decoder: Tower
+    alignment_heads: tuple[tuple[int, int], ...]  # The (layer, head) pairs that follow the audio in time.
+
+    @staticmethod
+    def read(folder: Path) -> Config:
+        settings = Settings.read(folder / "config.json")
+
+        def tower(name: str, positions: str) -> Tower:
+            keys = ("d_model", f"{name}_layers", f"{name}_attention_heads", f"{name}_ffn_dim", positions)
+            sizes = Tower(*map(settings.size, keys))
+            if sizes.width % sizes.heads:
+                raise settings.invalid(keys[2])
+            return sizes
+
+        encoder, decoder = tower("encoder", "max_source_positions"), tower("decoder", "max_target_positions")
+        every = [(layer, head) for layer in range(decoder.layers) for head in range(decoder.heads)]
+        named = Settings.read(folder / "generation_config.json").get("alignment_heads", list, [])
+        heads = [pair for pair in every if list(pair) in named] or every[len(every) // 2 :]
+        return Config(
+            settings.size("num_mel_bins"), settings.size("vocab_size"), encoder, decoder, tuple(heads)
+        )
+
+
+def features(samples: Array, config: Config) -> Array:
+    """`[frames, bands]` for a full window: the samples, then silence."""
+    count = 2 * config.encoder.positions
+    filled = np.pad(samples, (0, count * spectrum.HOP_SAMPLES - len(samples)))
+    mel = spectrum.log_mel(np.pad(filled, spectrum.WINDOW_SAMPLES // 2, mode="reflect")[:-1], config.bands)
+    return (np.maximum(mel, mel.max() - 8) + 4) / 4
+
+
+class Block:
+    """Self-attention and a feed-forward layer, each after a norm."""
+
+    def __init__(self, scope: Scope, tower: Tower) -> None:
+        width, attention = tower.width, scope["self_attn"]
+        self.tower = tower
+        self.attention_norm = LayerNorm(scope["self_attn_layer_norm"], width)
+        sizes = dict.fromkeys(("q_proj", "k_proj", "v_proj"), width)
+        self.qkv = Linear.packed(attention, width, sizes, biased=("q_proj", "v_proj"))
+        self.out = Linear.named(attention["out_proj"], width, width)
+        self.feed_norm = LayerNorm(scope["final_layer_norm"], width)
+        self.up = Linear.named(scope["fc1"], width, tower.hidden)
+        self.down = Linear.named(scope["fc2"], tower.hidden, width)
+
+    def project(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        q, k, v = split_heads(self.qkv(self.attention_norm(x)), self.tower.head_size, *[self.tower.heads] * 3)
+        return q, k, v
+
+    def feed(self, x: Tensor) -> Tensor:
+        return x + self.down(ops.gelu(self.up(self.feed_norm(x))))
+
+
+class DecoderBlock(Block):
+    """Between the two, it attends to the audio."""
+
+    def __init__(self, scope: Scope, tower: Tower) -> None:
+        super().__init__(scope, tower)
+        width, attention = tower.width, scope["encoder_attn"]
+        self.audio_norm = LayerNorm(scope["encoder_attn_layer_norm"], width)
+        self.audio_q = Linear.named(attention["q_proj"], width, width)
+        self.audio_kv = Linear.packed(
+            attention, width, {"k_proj": width, "v_proj": width}, biased=("v_proj",)
+        )
+        self.audio_out = Linear.named(attention["out_proj"], width, width)
+
+
+@dataclass(frozen=True)
+class State:
+    """For each decoder layer, with a lane for each piece of audio that is decoded at once."""
+
+    text: list[KeyValues]
+    audio: list[KeyValues]
+
+
+class Whisper:
+    def __init__(self, scope: Scope, config: Config) -> None:
+        self.config = config
+        self.precision = scope.precision
+        encoder, decoder, width = scope["encoder"], scope["decoder"], config.encoder.width
+        self.conv1 = Conv1d.of(encoder["conv1"], config.bands, width, 3, padding=1)
+        self.conv2 = Conv1d.of(encoder["conv2"], width, width, 3, stride=2, padding=1)
+        self.audio_positions = scope.plain(
+            encoder.tensor("embed_positions.weight", config.encoder.positions, width)
+        )
+        self.encoder = [
+            Block(encoder["layers"][index], config.encoder) for index in range(config.encoder.layers)
+        ]
+        self.encoder_norm = LayerNorm(encoder["layer_norm"], width)
+
+        self.embedding = scope.table(decoder.tensor("embed_tokens.weight", config.vocabulary, width))
+        positions = decoder.tensor("embed_positions.weight", config.decoder.positions, width)
+        self.text_positions = scope.unquantised().table(positions)
+        self.decoder = [
+            DecoderBlock(decoder["layers"][i], config.decoder) for i in range(config.decoder.layers)
+        ]
+        self.decoder_norm = LayerNorm(decoder["layer_norm"], width)
+
+    def new_state(self, backend: Backend, lanes: int) -> State:
+        tower = self.config.decoder
+
+        def caches(length: int) -> list[KeyValues]:
+            shape = (lanes, length, tower.heads, tower.head_size)
+            return [KeyValues.new(backend, *shape, self.precision) for _ in self.decoder]
+
+        return State(caches(tower.positions), caches(self.config.encoder.positions))
+
+    def encode(self, mel: Tensor, state: State, lane: int) -> Tensor:
+        """Put `mel [B, frames, bands]` into the state. Returns the alignment heads' keys, `[B, S, H, D]`."""
+        x = ops.gelu(self.conv2(ops.gelu(self.conv1(mel)))) + self.audio_positions
+        for block in self.encoder:
+            x = block.feed(x + block.out(ops.attention(*block.project(x))))
+        x = self.encoder_norm(x)
+
+        tower = self.config.decoder
+        rows = ops.constant(np.tile(np.arange(x.shape[1]), (x.shape[0], 1)))
+        for layer, cache in zip(self.decoder, state.audio, strict=True):
+            k, v = split_heads(layer.audio_kv(x), tower.head_size, tower.heads, tower.heads)
+            cache.write(k, v, rows, lane)
+        return self._aligned([cache.keys.read(lane=lane, lanes=x.shape[0]) for cache in state.audio])
+
+    def decode(self, tokens: Tensor, at: Placement, state: State) -> tuple[Tensor, Tensor]:
+        """For the last of `tokens [B, T]`: logits `[B, V]`, and the alignment heads' queries `[B, 1, H, D]`."""
+        x = ops.embedding(self.embedding, tokens) + ops.embedding(self.text_positions, at.positions)
+        queries = []
+        for block, text, audio in zip(self.decoder, state.text, state.audio, strict=True):
+            x = x + block.out(text.attend(*block.project(x), at))
+            q = block.audio_q(block.audio_norm(x)).reshape(*tokens.shape, block.tower.heads, -1)
+            x = block.feed(x + block.audio_out(audio.recall(q, lane=at.lane)))
+            queries.append(q[:, -1:])
+        return ops.linear(self.decoder_norm(x[:, -1]), self.embedding), self._aligned(queries)
+
+    def _aligned(self, layers: list[Tensor]) -> Tensor:
+        return ops.concat([layers[layer][:, :, head, None] for layer, head in self.config.alignment_heads], 2)

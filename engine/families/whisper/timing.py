@@ -1,0 +1,40 @@
+"""When each token was said, from where the decoder looked in the audio as it chose it."""
+
+import numpy as np
+
+from engine.audio.spectrum import product
+from engine.compute.tensor import Array
+
+SMOOTHING_ROWS = 7
+
+
+def attention_map(queries: Array, keys: Array) -> Array:
+    """`[N, S]` from `queries [N, H, D]` and `keys [S, H, D]`: high where a token belongs."""
+    total = np.zeros((len(queries), len(keys)), np.float32)
+    for head in range(keys.shape[1]):
+        scores = product(queries[:, head] * keys.shape[2] ** -0.5, keys[:, head].T)
+        shares = np.exp(scores - scores.max(1, keepdims=True))
+        shares /= shares.sum(1, keepdims=True)
+        shares -= shares.mean(0)
+        total += shares / (np.sqrt((shares * shares).mean(0)) + 1e-12)
+    padded = np.pad(total, [(0, 0), (SMOOTHING_ROWS // 2,) * 2], mode="edge")
+    windows = np.lib.stride_tricks.sliding_window_view(padded, SMOOTHING_ROWS, axis=1)
+    return np.nan_to_num(np.sort(windows)[..., SMOOTHING_ROWS // 2])
+
+
+def first_rows(affinity: Array) -> list[int]:
+    """Dynamic time warping: where each token begins on the best path from corner to corner."""
+    sums = np.cumsum(affinity, axis=1, dtype=np.float64)
+    best, entries = sums[0], []
+    for row, running in zip(affinity[1:], sums[1:], strict=True):
+        # The worth of entering this token at each audio row, from that row or the one before.
+        arrival = np.maximum(best, np.concatenate([[-np.inf], best[:-1]]))
+        entry = arrival + row - running
+        entries.append((entry, best))
+        best = running + np.maximum.accumulate(entry)
+    firsts, last = [], affinity.shape[1] - 1
+    for entry, before in reversed(entries):
+        first = int(np.argmax(entry[: last + 1]))
+        firsts.append(first)
+        last = first - 1 if first > 0 and before[first - 1] >= before[first] else first
+    return [0, *reversed(firsts)]

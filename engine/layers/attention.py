@@ -1,0 +1,86 @@
+"""Attention over a cache: where new steps go, and what they may see."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from engine.compute import ops
+from engine.compute.backend import Backend
+from engine.compute.precision import Precision
+from engine.compute.state import Cache
+from engine.compute.tensor import Array, Tensor
+
+SPAN_STEP = 256  # The GPU kernels are fastest on multiples of this.
+
+
+def bucket(size: int, smallest: int = 1) -> int:
+    """`size` rounded up to `smallest` times 1, 2, 3, 4, 6, 8, 12 and so on: few shapes, little waste."""
+    units = -(-size // smallest)
+    grain = 1 << max(0, (units - 1).bit_length() - 2)
+    return -(-units // grain) * grain * smallest
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Made of arrays on the host; inside a step they are tensors."""
+
+    positions: Any  # [B, T], rising by one along T
+    rows: Any  # [B, T], in the cache
+    mask: Any  # [B, T, span]
+    lane: int = 0  # The cache's first batch row that the step works on.
+
+
+def place(
+    starts: Array | int, steps: int, length: int, window: int | None = None, lane: int = 0
+) -> Placement:
+    """For `steps` new positions from `starts [B]`, in a cache of `length` rows that is used as a ring.
+
+    A query sees itself and the `window - 1` positions before it. For that to hold once the ring has
+    wrapped, `length` is at least `window + steps - 1`. Rows ahead of a position are never seen, so going
+    back to an earlier start cuts the cache back, and a padded prefill does no harm.
+    """
+    positions = np.atleast_1d(starts).astype(np.int32)[:, None] + np.arange(steps, dtype=np.int32)
+    newest = positions[:, -1:]
+    span = min(length, bucket(int(newest.max()) + 1, SPAN_STEP))
+    held = (newest - (newest - np.arange(span, dtype=np.int32)) % length)[
+        :, None
+    ]  # The position in each row.
+    oldest = np.maximum(positions - (window or length) + 1, 0)
+    return Placement(
+        positions, positions % length, (held >= oldest[..., None]) & (held <= positions[..., None]), lane
+    )
+
+
+@dataclass(frozen=True)
+class KeyValues:
+    keys: Cache
+    values: Cache
+
+    @staticmethod
+    def new(
+        backend: Backend, batch: int, length: int, heads: int, head_size: int, precision: Precision
+    ) -> KeyValues:
+        return KeyValues(*(backend.cache(batch, length, heads, head_size, precision) for _ in range(2)))
+
+    def write(self, k: Tensor, v: Tensor, rows: Tensor, lane: int = 0) -> None:
+        self.keys.write(k, rows, lane)
+        self.values.write(v, rows, lane)
+
+    def recall(self, q: Tensor, span: int | None = None, mask: Tensor | None = None, lane: int = 0) -> Tensor:
+        k, v = (cache.read(span, lane, q.shape[0]) for cache in (self.keys, self.values))
+        return ops.attention(q, k, v, mask)
+
+    def attend(self, q: Tensor, k: Tensor, v: Tensor, at: Placement) -> Tensor:
+        """Store the new keys and values, then attend over all that the queries may see."""
+        self.write(k, v, at.rows, at.lane)
+        return self.recall(q, at.mask.shape[2], at.mask, at.lane)
+
+
+def split_heads(packed: Tensor, head_size: int, *heads: int) -> list[Tensor]:
+    """Packed projections `[B, T, C]` as one `[B, T, H, D]` for each count of heads."""
+    every = packed.reshape(*packed.shape[:2], sum(heads), head_size)
+    edges = np.cumsum([0, *heads]).tolist()
+    return [every[:, :, start:stop] for start, stop in zip(edges, edges[1:], strict=False)]
