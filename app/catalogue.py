@@ -73,7 +73,7 @@ def _document() -> dict[str, Any]:
 def _model(entry: dict[str, Any]) -> Model:
     languages = entry.get("languages", [])
     sets = _document()["language_sets"]
-    typed = {
+    typed: dict[str, Any] = {
         "kind": Kind(entry["kind"]),
         "licence": Licence(**entry["licence"]),
         "sources": tuple(Source(**s | {"files": tuple(s["files"])}) for s in entry["sources"]),

@@ -114,9 +114,7 @@ def _explain(error: BaseException, source: Source) -> str:
         if status == 401:
             return f"the hub wants a valid login (401); set HF_TOKEN to a token that may read {page}"
         if status == 403:
-            return (
-                f"the hub refused access (403); accept any terms at {page}, and check HF_TOKEN and your proxy"
-            )
+            return f"the hub refused access (403); accept any terms at {page}, and check HF_TOKEN"
         if status == 404:
             return f"the hub does not have it (404); check the name against {page}"
         if status == 429:

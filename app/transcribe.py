@@ -78,7 +78,7 @@ class _Draft:
         if passage.doubtful:
             start = passage.words[0].start if passage.words else self._heard_seconds
             yield self._warn(
-                f"The text of {self._path} from {clock(start)} to {clock(passage.heard_seconds)} is doubtful; "
+                f"{self._path} has doubtful text from {clock(start)} to {clock(passage.heard_seconds)}; "
                 "listen to that part, or try a larger model."
             )
         self._heard_seconds = passage.heard_seconds

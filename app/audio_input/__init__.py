@@ -1,6 +1,7 @@
 """Reading any audio or video file by its content, in pieces, as mono sound for a recogniser."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain, groupby
@@ -22,7 +23,10 @@ __all__ = ["AudioFile", "Track", "find_audio"]
 PIECE_SECONDS = 1.0
 
 # In a folder, a file with one of these endings is worth a complaint if it does not open.
-_MEDIA_EXTENSIONS = "3gp aac ac3 aif aiff amr avi caf flac m4a m4b m4v mka mkv mov mp3 mp4 mpeg mpg oga ogg opus wav webm wma wmv"
+_MEDIA_NAME = re.compile(
+    r"\.(3gp|aac|ac3|aiff?|amr|avi|caf|flac|m4[abv]|mk[av]|mov|mp[34]|mpe?g|og[ag]|opus|wav|webm|wm[av])$",
+    re.I,
+)
 
 
 class AudioFile:
@@ -59,12 +63,10 @@ class AudioFile:
     def _note_faults(self) -> None:
         if self._decoder.damaged_at is not None:
             self.warnings.append(
-                f"{self.path} is damaged near {clock(self._decoder.damaged_at)}; some sound could not be read."
+                f"{self.path} is damaged near {clock(self._decoder.damaged_at)}; some sound is lost."
             )
         if self._decoder.cut_off or ends_early(self.path):
-            self.warnings.append(
-                f"{self.path} is cut off after {clock(self.seconds)}; only the part before that could be read."
-            )
+            self.warnings.append(f"{self.path} is cut off after {clock(self.seconds)}; that much was read.")
 
 
 def _gathered(blocks: Iterator[Block], least_frames: float) -> Iterator[Array]:
@@ -88,7 +90,7 @@ def find_audio(path: Path) -> list[Path]:
         for file in sorted(path.rglob("*"))
         if not any(part.startswith(".") for part in file.relative_to(path).parts) and file.is_file()
     )
-    found = [file for file in visible if file.suffix[1:].lower() in _MEDIA_EXTENSIONS.split() or _opens(file)]
+    found = [file for file in visible if _MEDIA_NAME.search(file.name) or _opens(file)]
     if not found:
         raise AudioError(f"{path} holds no audio or video files; choose another folder.")
     return found

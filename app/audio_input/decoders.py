@@ -1,5 +1,6 @@
 """FFmpeg for nearly every file, and libsndfile for the few that it refuses."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -18,7 +19,11 @@ from engine.errors import AudioError
 GAP_SECONDS = 0.05  # Time stamps are rounded, some to whole milliseconds; a smaller jump is not a gap.
 LONGEST_UNSTATED_GAP_SECONDS = 60.0  # In a file of unknown length, a larger jump is a clock being reset.
 SHORTFALL_SECONDS = 1.0  # A file that ends this far before its stated length is cut off.
+# With no container, there are no time stamps, and only a guess at the length from the bit rate.
+BARE_STREAMS = ("aac", "ac3", "amr", "eac3", "mp3")
 SAMPLE_RATES = range(1_000, 1_536_001)  # Anything else is a damaged header.
+
+_TEXT = re.compile(rb"(?:[\s -~]|[\xc2-\xf4][\x80-\xbf]{1,3})*+.{0,3}", re.S)  # UTF-8, cut anywhere.
 
 
 @dataclass(frozen=True)
@@ -134,22 +139,24 @@ class _Ffmpeg(Decoder):
             self.cut_off |= max(reached, heard) < stated - SHORTFALL_SECONDS
 
     def _states_length(self) -> bool:
-        """Bare streams have only a guess from their bit rate. An MP3's length header also sets its start."""
         name = self._container.format.name
-        return bool(self._stream.start_time) if name == "mp3" else name not in ("aac", "ac3", "amr", "eac3")
+        # The header that gives an MP3 its length also gives it a start.
+        return bool(self._stream.start_time) if name == "mp3" else name not in BARE_STREAMS
 
     def _on_the_clock(self, frames: Iterator[av.AudioFrame]) -> Iterator[Block]:
         """With silence wherever the time stamps skip, as they do when a video's sound starts late."""
         origin = (self._container.start_time or 0) / av.time_base
-        position = 0.0
+        position, kind = 0.0, self._container.format.name
         for frame in frames:
             block = Block(_samples(frame), frame.sample_rate)
             rate, channels = block.form
-            gap = 0.0 if frame.time is None else frame.time - origin - position
+            gap = 0.0 if frame.time is None or kind in BARE_STREAMS else frame.time - origin - position
             longest = max(LONGEST_UNSTATED_GAP_SECONDS, (self.expected_seconds or 0) - position)
             if not -1 < gap < longest:
                 origin += gap
             elif gap > GAP_SECONDS:
+                if kind == "flac" and self.damaged_at is None:  # Its reader skips damage without a word.
+                    self.damaged_at = position
                 missing = round(gap * rate)
                 for start in range(0, missing, rate):
                     yield Block(np.zeros((min(rate, missing - start), channels), np.float32), rate)
@@ -237,7 +244,10 @@ def _head(path: Path) -> bytes:
     if path.is_fifo():
         return b""
     with path.open("rb") as file:
-        head = file.read(12)
+        head = file.read(4096)
     if not head:
         raise AudioError(f"{path} is empty; record or copy it again.")
+    # Formats with no header are known by their extension alone, and would play text as noise.
+    if _TEXT.fullmatch(head) and len(head.split()) > 1:
+        raise AudioError(f"{path} is text, not audio or video; choose another file.")
     return head

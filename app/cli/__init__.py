@@ -72,7 +72,7 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     # An abbreviation that works today would break when a later option shares its start.
     parser = argparse.ArgumentParser(
         prog="sayso",
-        description="Speech to text and text to speech on your own computer. With no command, opens the window.",
+        description="Speech to text and text to speech. With no command, the window opens.",
         parents=[shared],
         allow_abbrev=False,
     )

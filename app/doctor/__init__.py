@@ -7,7 +7,7 @@ import os
 import platform
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import backends
@@ -53,7 +53,10 @@ def examine(report: Report) -> Examination:
     for name, device in backends.CANDIDATES:
         if device == "cpu" or (device == "metal") == (sys.platform == "darwin"):
             report(Progress(f"Testing {name} on {device}"))
-            checks.append(probe(name, device))
+            check = probe(name, device)
+            if check.status == "unavailable" and device not in ("cpu", "metal", *gpu_kinds()):
+                check = replace(check, detail="No GPU for it was found.")
+            checks.append(check)
     default = next((check for check in checks if check.status != "unavailable" and not check.emulated), None)
     microphones, speakers, sound_problems = _sound()
     return Examination(
@@ -62,7 +65,7 @@ def examine(report: Report) -> Examination:
         python=platform.python_version(),
         system=platform.platform(),
         home=str(paths.home()),
-        default=default and f"{default.backend} on {default.device}",
+        default=f"{default.backend} on {default.device}" if default else None,
         backends=checks,
         microphones=microphones,
         speakers=speakers,

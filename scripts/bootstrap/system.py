@@ -39,6 +39,7 @@ VULKAN = (
 )
 TESTS = (
     Need("program:Xvfb", "xvfb", "xorg-x11-server-Xvfb", "xorg-server-xvfb"),
+    Need("program:xdotool", "xdotool", "xdotool", "xdotool"),
     Need("program:pulseaudio", "pulseaudio", "pulseaudio", "pulseaudio"),
     Need("program:pactl", "pulseaudio-utils", "pulseaudio-utils", "libpulse"),
     Need(

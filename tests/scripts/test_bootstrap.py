@@ -1,0 +1,169 @@
+"""The set-up's decisions, on imagined computers. Nothing is installed."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from scripts.bootstrap.environment import set_up
+from scripts.bootstrap.machine import ROOT, Machine, SetupError
+
+
+class Imagined(Machine):
+    def __init__(
+        self, root, system="linux", architecture="x86_64", gpus=(), lacks=(), fails=(), is_root=False
+    ):
+        super().__init__(root)
+        self.system, self.architecture, self.is_root = system, architecture, is_root
+        self.gpus, self.lacks, self.fails = list(gpus), set(lacks), ["sudo -n true", *fails]
+        self.cpu = "avx2"
+        self.commands, self.said = [], ""
+
+    def say(self, text):
+        self.said += f"{text}\n"
+
+    def which(self, program):
+        return None if program in self.lacks else f"/bin/{program}"
+
+    def has(self, need):
+        return need.split(":")[1] not in self.lacks
+
+    def gpu_kinds(self):
+        return self.gpus
+
+    def processors(self):
+        return self.cpu
+
+    def run(self, command, variables=None):
+        line = " ".join([(variables or {}).get("CMAKE_ARGS", ""), *command])
+        self.commands.append(line)
+        if "-m venv" in line:
+            (self.root / ".venv/bin").mkdir(parents=True)
+            (self.root / ".venv/bin/python").touch()
+        if "apt-get install" in line:
+            self.lacks &= {"nvcc"}
+        return not any(part in line for part in self.fails)
+
+    def last_output(self):
+        return "the compiler's words"
+
+    def ran(self, part):
+        return [line for line in self.commands if part in line]
+
+    def set_up(self, purpose="command"):
+        self.commands, self.said = [], ""
+        set_up(self, purpose)
+        return self
+
+
+@pytest.fixture
+def root(tmp_path, monkeypatch):
+    monkeypatch.delenv("CMAKE_ARGS", raising=False)
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("computer", "flags", "remark"),
+    [
+        ({}, set(), "for the CPU"),
+        ({"gpus": ["cuda", "vulkan"]}, {"CUDA", "CUDA_GRAPHS"}, "for CUDA"),
+        ({"gpus": ["vulkan"]}, {"VULKAN"}, "for Vulkan"),
+        ({"gpus": ["cuda", "vulkan"], "lacks": ["nvcc"]}, {"VULKAN"}, "no nvcc"),
+        ({"gpus": ["vulkan"], "lacks": ["glslc"]}, set(), "will use the CPU"),
+        ({"gpus": ["vulkan"], "lacks": ["glslc"], "is_root": True}, {"VULKAN"}, "packages: glslc"),
+        ({"system": "darwin", "architecture": "arm64"}, {"METAL", "METAL_EMBED_LIBRARY"}, "for Metal"),
+        ({"system": "darwin"}, set(), "for the CPU"),
+    ],
+)
+def test_ggml_is_built_afresh_for_the_hardware(root, computer, flags, remark):
+    machine = Imagined(root, **computer).set_up()
+    (build,) = machine.ran("-DGGML")
+    on = {part[len("-DGGML_") : -len("=ON")] for part in build.split() if part.endswith("=ON")}
+    assert on == {"NATIVE", "LLAMAFILE"} | flags
+    assert "--no-cache-dir --no-binary=ggml-python --force-reinstall" in build
+    assert remark in machine.said
+    assert machine.set_up().commands == [] and machine.said == ""
+
+
+def test_a_failed_gpu_build_falls_back_and_is_not_tried_on_every_run(root):
+    machine = Imagined(root, gpus=["cuda", "vulkan"], fails=["CUDA=ON", "VULKAN=ON"]).set_up()
+    assert len(machine.ran("-DGGML")) == 3 and "The build for CUDA failed" in machine.said
+    assert machine.set_up().commands == []
+
+
+def test_apple_silicon_gets_mlx_and_no_system_packages(root):
+    machine = Imagined(root, "darwin", "arm64", lacks=["libportaudio.so.2"]).set_up()
+    assert len(machine.ran("install mlx>=")) == 1 and "system packages" not in machine.said
+
+
+def test_a_mac_too_old_for_mlx_keeps_ggml_on_metal(root):
+    machine = Imagined(root, "darwin", "arm64", fails=["mlx>="]).set_up()
+    assert "will use ggml" in machine.said and machine.ran("METAL=ON") and machine.ran("--editable")
+
+
+def test_only_what_has_changed_is_done_again(root):
+    machine = Imagined(root, gpus=["cuda", "vulkan"], lacks=["nvcc"]).set_up()
+    assert not machine.ran("torch") and not machine.ran(" mlx")
+    assert len(machine.set_up("test").commands) == 1 and machine.ran("torch")
+    assert machine.set_up("test").commands == []
+    with (root / "pyproject.toml").open("a") as file:
+        file.write("# changed\n")
+    assert machine.set_up().ran("--editable") and not machine.ran("-DGGML")
+    machine.cpu = "avx512"
+    assert machine.set_up().ran("-DGGML") and not machine.ran("--editable") and not machine.ran("--clear")
+    machine.lacks.clear()
+    assert machine.set_up().ran("CUDA=ON")
+
+
+def test_a_step_that_failed_is_done_on_the_next_run(root):
+    machine = Imagined(root, fails=["numpy"])
+    with pytest.raises(SetupError, match="install Sayso's packages"):
+        machine.set_up()
+    machine.fails.remove("numpy")
+    assert machine.set_up().ran("numpy") and not machine.ran("-DGGML")
+
+
+@pytest.mark.parametrize(
+    ("absent", "command"),
+    [
+        ([], "sudo apt-get install -y --no-install-recommends libportaudio2 libxcb-cursor0\n"),
+        (["apt-get"], "sudo dnf install -y portaudio xcb-util-cursor\n"),
+    ],
+)
+def test_without_rights_the_one_command_is_printed_and_the_rest_goes_on(root, absent, command):
+    machine = Imagined(root, lacks=["libportaudio.so.2", "libxcb-cursor.so.0", *absent]).set_up()
+    assert command in machine.said and machine.ran("--editable")
+    assert command in machine.set_up("window").said
+    assert machine.set_up().said == ""
+
+
+def test_without_a_compiler_it_stops_at_once(root):
+    machine = Imagined(root, lacks=["c++"])
+    with pytest.raises(SetupError):
+        machine.set_up()
+    assert "build-essential" in machine.said and not machine.ran("pip")
+
+
+def test_the_set_up_needs_only_the_standard_library():
+    code = (
+        "from scripts.bootstrap import environment as e, machine as m; print(e.ggml.plan(m.Machine(m.ROOT)))"
+    )
+    assert "LLAMAFILE" in subprocess.check_output([sys.executable, "-S", "-c", code], cwd=ROOT, text=True)
+
+
+def test_run_hands_its_arguments_input_and_folder_to_sayso(tmp_path):
+    checkout = tmp_path / "a checkout"
+    shutil.copytree(ROOT / "scripts", checkout / "scripts")
+    (checkout / ".venv/bin").mkdir(parents=True)
+    for name, body in {
+        "python": '[ "$1" = -S ] || { cat; echo noise; }',
+        "sayso": 'pwd -P; printf "[%s]" "$@"; cat',
+    }.items():
+        (checkout / ".venv/bin" / name).write_text(f"#!/bin/sh\n{body}\n")
+        (checkout / ".venv/bin" / name).chmod(0o755)
+    command = [checkout / "scripts/run", "speak", "two words", "*"]
+    output = subprocess.check_output(command, cwd=tmp_path, input="text", text=True)
+    assert output == f"{os.path.realpath(tmp_path)}\n[speak][two words][*]text"
