@@ -6,6 +6,7 @@ import queue
 import struct
 import threading
 import time
+from collections import deque
 from datetime import datetime
 from io import FileIO
 from pathlib import Path
@@ -80,7 +81,7 @@ class Recorder:
     """Records from the moment it is made, at the microphone's own rate, until `stop`."""
 
     def __init__(self, microphone: str | None = None) -> None:
-        self.level = 0.0  # The peak of the latest block, 0 to 1.
+        self.peaks: deque[float] = deque(maxlen=10 * BLOCKS_PER_SECOND)  # Of the latest blocks, 0 to 1.
         self.trouble: AudioError | None = None  # Why the recording ended by itself.
         self._blocks: queue.SimpleQueue[Array | None] = queue.SimpleQueue()
         with devices.using("input", microphone) as device:
@@ -111,6 +112,10 @@ class Recorder:
         """How much is on disk. Zero until the first samples arrive."""
         return self._file.seconds
 
+    @property
+    def level(self) -> float:
+        return self.peaks[-1] if self.peaks else 0.0
+
     def stop(self) -> Path | None:
         """The recording, or None if no sound ever arrived."""
         devices.close(self._stream)
@@ -129,7 +134,7 @@ class Recorder:
             try:
                 while (block := self._blocks.get(timeout=STALL_SECONDS)) is not None:
                     self._file.write(block)
-                    self.level = float(np.abs(block).max())
+                    self.peaks.append(float(np.abs(block).max()))
             finally:
                 self._file.close()
         except queue.Empty:
@@ -139,7 +144,6 @@ class Recorder:
 
     def _give_up(self, cause: str, remedy: str) -> None:
         kept = " What was recorded so far is kept." if self.seconds else ""
-        self.level = 0.0
         self.trouble = AudioError(f"{cause}{kept} {remedy}, then record again.")
         devices.close(self._stream)
 

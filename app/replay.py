@@ -9,9 +9,11 @@ import numpy as np
 
 from app.audio_input import AudioFile
 from app.events import Sound
+from app.take import Outline
 from engine.compute.tensor import Array
 
 SAMPLE_RATE = 48_000
+OUTLINE_RATE = 8_000
 SEEK_BEYOND_SECONDS = 30.0  # Nearer the start, decoding all the way is quick, and works for every file.
 LEAD_IN_SECONDS = 1.0  # Lossy codecs need some sound before the moment, to settle.
 
@@ -21,6 +23,17 @@ _Timed = Iterator[tuple[float, Array]]  # Mono samples, and the moment at which 
 def length_seconds(path: Path) -> float | None:
     with closing(AudioFile(path)) as audio:
         return audio.expected_seconds
+
+
+def outline(path: Path, stopped: Callable[[], bool] = lambda: False) -> list[float]:
+    """The file's peaks, for drawing. It takes as long as decoding the file."""
+    drawn = Outline()
+    with closing(AudioFile(path)) as audio:
+        for piece in audio.pieces(OUTLINE_RATE):
+            if stopped():
+                return []
+            drawn.add(piece[:, None], OUTLINE_RATE)
+    return drawn.peaks
 
 
 def sounds(path: Path, start_seconds: float, stopped: Callable[[], bool] = lambda: False) -> Iterator[Sound]:

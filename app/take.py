@@ -8,15 +8,31 @@ import numpy as np
 
 from app.events import Sound
 from app.files import OutputError
+from engine.compute.tensor import Array
 
 PEAKS_PER_SECOND = 50
+
+
+class Outline:
+    """The peaks of a sound that arrives in chunks, for drawing."""
+
+    def __init__(self) -> None:
+        self.peaks: list[float] = []
+        self._unmeasured: Array = np.zeros(0, np.float32)
+
+    def add(self, samples: Array, sample_rate: int) -> None:
+        levels = np.concatenate([self._unmeasured, np.abs(samples).max(axis=1)])
+        span = sample_rate // PEAKS_PER_SECOND
+        whole = len(levels) // span * span
+        self.peaks += levels[:whole].reshape(-1, span).max(axis=1).tolist()
+        self._unmeasured = levels[whole:]
 
 
 class Take:
     """One thread adds to it while others read from it."""
 
     def __init__(self) -> None:
-        self.peaks: list[float] = []  # For drawing.
+        self.outline = Outline()
         self.progress = 0.0  # The share of the text that is made.
         self.complete = False  # No more will be added.
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
@@ -24,7 +40,6 @@ class Take:
         self._frames = 0
         self._sample_rate = 1
         self._channels = 1
-        self._unmeasured = np.zeros(0, np.float32)
 
     def __del__(self) -> None:
         self._file.close()
@@ -49,11 +64,7 @@ class Take:
             self._frames += len(sound.samples)
             self.progress = sound.progress
             self._changed.notify_all()
-        levels = np.concatenate([self._unmeasured, np.abs(sound.samples).max(axis=1)])
-        span = sound.sample_rate // PEAKS_PER_SECOND
-        whole = len(levels) // span * span
-        self.peaks += levels[:whole].reshape(-1, span).max(axis=1).tolist()
-        self._unmeasured = levels[whole:]
+        self.outline.add(sound.samples, sound.sample_rate)
 
     def finish(self) -> None:
         with self._changed:

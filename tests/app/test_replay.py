@@ -29,4 +29,4 @@ def test_a_take_can_be_read_from_any_moment_while_it_grows():
     take.add(Sound(samples[710:], 1_000, 1))
     take.finish()
     np.testing.assert_array_equal(np.concatenate([s.samples for s in (first, *reading)]), samples[500:])
-    assert take.peaks == samples.reshape(150, -1).max(axis=1).tolist()
+    assert take.outline.peaks == samples.reshape(150, -1).max(axis=1).tolist()

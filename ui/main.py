@@ -1,0 +1,46 @@
+"""Opens the window."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication
+
+from engine.errors import SaysoError
+from ui import theme
+from ui.jobs import Jobs
+from ui.speak.panel import SpeakPanel
+from ui.transcribe.panel import TranscribePanel
+from ui.window import Window
+
+if TYPE_CHECKING:
+    from app.runtime import EngineSettings
+
+PANELS = (TranscribePanel, SpeakPanel)
+
+
+def main(settings: EngineSettings | None = None) -> int:
+    """Returns the exit status once the window is closed."""
+    if sys.platform == "linux" and not any(
+        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
+    ):
+        # Qt would abort the process.
+        raise SaysoError("There is no display to open the window on. See “sayso --help” for the commands.")
+    application = QApplication(sys.argv[:1])
+    application.setApplicationName("Sayso")
+    application.setWindowIcon(QIcon(theme.picture("sayso", "accent", 256)))
+    theme.follow_system(application)
+    window = Window(PANELS, Jobs(settings))
+    window.show()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: QTimer.singleShot(0, application.closeAllWindows))
+    # Python runs a signal's handler only when it next has control.
+    heartbeat = QTimer(interval=250)
+    heartbeat.timeout.connect(lambda: None)
+    heartbeat.start()
+    return application.exec()

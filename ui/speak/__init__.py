@@ -1,0 +1,1 @@
+"""The Speak panel: type, then listen."""

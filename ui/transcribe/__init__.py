@@ -1,0 +1,1 @@
+"""The Transcribe panel: record or open audio, then read it."""

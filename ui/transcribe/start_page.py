@@ -1,0 +1,63 @@
+"""The empty state, which is the action: record, or give a file."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from app import catalogue
+from ui.transcribe.choices import Choices, MicrophoneChoice
+from ui.widgets.controls import Button, Label, Picture
+from ui.widgets.layout import STRETCH, captioned, centred, column, frame, header, row
+from ui.widgets.notice import Banner
+
+
+class StartPage(QWidget):
+    def __init__(self, record: Callable[[], object], ask_for_files: Callable[[], object]) -> None:
+        super().__init__()
+        self.choices = Choices()
+        self.microphone = MicrophoneChoice()
+        self.trouble = Banner()
+        self.record = Button("Record", record, "microphone", "large", "Ctrl+R")
+        self.open = Button("Choose a file…", ask_for_files, keys="Ctrl+O")
+        self._download = Label(kind="caption")
+        self.choices.model.activated.connect(self._note_download)
+
+        headline = Label("Press to record", "headline")
+        promise = Label("Your voice becomes text here, and never leaves this computer.", "secondary")
+        for label in (headline, promise):
+            label.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        invitation = Label("Drop audio or video here", "secondary")
+        drop = frame(
+            row(Picture("file", 26), invitation, STRETCH, self.open, gap=10, margins=(20, 24, 20, 24)), "drop"
+        )
+        body = column(
+            row(STRETCH, self.record, STRETCH),
+            14,
+            headline,
+            promise,
+            26,
+            row(captioned(self.choices.language), STRETCH, captioned(self.microphone), gap=0),
+            18,
+            drop,
+        )
+        top = header(STRETCH, self._download, 6, self.choices.model)
+        self.setLayout(
+            column(top, centred(self.trouble), STRETCH, centred(frame(body), 436), 50, STRETCH, gap=0)
+        )
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.choices.refresh()
+        # Both are slow the first time, so they wait until the page is drawn.
+        QTimer.singleShot(50, self, self.microphone.refresh)
+        QTimer.singleShot(50, self, self._note_download)
+
+    def _note_download(self) -> None:
+        from app import download
+
+        if model := catalogue.find(self.choices.model.value):
+            installed = all(map(download.installed, model.sources))
+            self._download.setText(
+                model.summary if installed else f"Downloads {model.megabytes:,} MB on first use"
+            )

@@ -1,0 +1,147 @@
+"""Labels, buttons and choices in the window's look. They show all text as plain text."""
+
+from collections.abc import Callable, Iterable
+
+from PySide6.QtCore import QEvent, QSize, Qt, Signal
+from PySide6.QtGui import QIcon, QKeySequence, QPainter, QPaintEvent
+from PySide6.QtWidgets import QComboBox, QLabel, QPushButton, QSizePolicy, QStyledItemDelegate, QWidget
+
+from ui import preferences, theme
+
+
+class Label(QLabel):
+    def __init__(self, text: str = "", kind: str = "body", wraps: bool = False) -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setProperty("kind", kind)
+        self.setWordWrap(wraps)
+        self.setText(text)
+
+
+class Line(Label):
+    """One line, shortened to the room it has, for names of any length."""
+
+    def __init__(self, text: str = "", kind: str = "body") -> None:
+        super().__init__(text, kind)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+
+    def setText(self, text: str) -> None:
+        super().setText(" ".join(text.split()))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        shown = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideMiddle, self.width())
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), self.alignment(), shown)
+
+
+class Picture(QWidget):
+    def __init__(self, icon: str, size: int = 18, colour: str = "secondary") -> None:
+        super().__init__()
+        self._icon, self._colour = icon, colour
+        self.setFixedSize(size, size)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.drawPixmap(
+                0, 0, theme.picture(self._icon, self._colour, self.width(), self.devicePixelRatio())
+            )
+
+
+class Button(QPushButton):
+    """`kind` is one of those in window.qss. The kinds `icon`, `round` and `large` show only their icon."""
+
+    def __init__(
+        self,
+        name: str,
+        action: Callable[[], object] | None = None,
+        icon: str = "",
+        kind: str = "plain",
+        keys: str = "",
+    ) -> None:
+        super().__init__()
+        self._icon = ""
+        self._kind = kind
+        self._keys = QKeySequence(keys).toString(QKeySequence.SequenceFormat.NativeText)
+        self.setProperty("kind", kind)
+        self.setAutoDefault(True)  # Enter presses it, as well as Space.
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # So the ring shows for the keyboard, not for clicks.
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.set_face(name, icon)
+        if action:
+            self.clicked.connect(lambda: action())
+
+    def set_face(self, name: str, icon: str = "") -> None:
+        if (name, icon) == (self.accessibleName(), self._icon):
+            return
+        self._icon = icon
+        self.setAccessibleName(name)
+        wordless = self._kind in ("icon", "round", "large")
+        if not wordless:
+            # Qt leaves almost no room between an icon and its words, and reads & as a mnemonic.
+            gap = "" if not icon else "  " if self._kind == "place" else " "
+            self.setText(gap + name.replace("&", "&&"))
+        if wordless or self._keys:
+            self.setToolTip(f"{name} ({self._keys})" if self._keys else name)
+        self._paint_icon()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.StyleChange:
+            self._paint_icon()
+        super().changeEvent(event)
+
+    def _paint_icon(self) -> None:
+        icon = QIcon()
+        if self._icon:
+            size = 40 if self._kind == "large" else 18
+            inks = {"filled": "on_accent", "large": "on_accent", "round": "text"}
+            disabled_ink = "secondary" if self._kind == "filled" else "faint"
+            for ink, mode, state in (
+                (inks.get(self._kind, "secondary"), QIcon.Mode.Normal, QIcon.State.Off),
+                ("accent", QIcon.Mode.Normal, QIcon.State.On),
+                (disabled_ink, QIcon.Mode.Disabled, QIcon.State.Off),
+            ):
+                icon.addPixmap(theme.picture(self._icon, ink, size, self.devicePixelRatio()), mode, state)
+            self.setIconSize(QSize(size, size))
+        self.setIcon(icon)
+
+
+class Choice(QComboBox):
+    """A list of (words, value) pairs, which remembers the user's pick under `key`."""
+
+    opening = Signal()  # A chance to refresh the list.
+
+    def __init__(self, name: str, key: str, default: str = "", width: int = 180) -> None:
+        super().__init__()
+        self._key, self._default = key, default
+        self.setAccessibleName(name)
+        self.setItemDelegate(QStyledItemDelegate(self))  # The default one ignores the style sheet.
+        self.setMaxVisibleItems(12)
+        self.setFixedWidth(width)
+        self.activated.connect(lambda: preferences.remember(key, self.value))
+
+    @property
+    def value(self) -> str:
+        return self.currentData() or ""
+
+    def offer(self, options: Iterable[tuple[str, str]]) -> None:
+        self.clear()
+        for words, value in options:
+            self.addItem(words, value)
+        wanted = (preferences.recall(self._key, self._default), self._default)
+        self.setCurrentIndex(next((index for index in map(self.findData, wanted) if index >= 0), 0))
+
+    def choose(self, value: str) -> None:
+        """As if the user had picked it."""
+        self.setCurrentIndex(self.findData(value))
+        self.activated.emit(self.currentIndex())
+
+    def showPopup(self) -> None:
+        self.opening.emit()
+        self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 28)
+        super().showPopup()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        with QPainter(self) as painter:
+            arrow = theme.picture("down", "secondary", 16, self.devicePixelRatio())
+            painter.drawPixmap(self.width() - 24, (self.height() - 16) // 2, arrow)

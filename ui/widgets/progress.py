@@ -1,0 +1,64 @@
+"""A task's progress, with a button that cancels it."""
+
+from PySide6.QtWidgets import QFrame, QProgressBar
+
+from app.events import Progress
+from app.transcript import clock
+from ui.jobs import Task
+from ui.widgets.controls import Button, Line
+from ui.widgets.layout import column, row
+
+
+def figures(progress: Progress, pace: float) -> str:
+    """Such as `34 of 154 MB · 12.0 MB/s · 0:10 left`."""
+    parts = []
+    if progress.unit == "bytes" and progress.total:
+        parts.append(f"{progress.done / 1e6:,.0f} of {progress.total / 1e6:,.0f} MB")
+        if pace:
+            parts.append(f"{pace / 1e6:.1f} MB/s")
+    elif progress.share is not None:
+        parts.append(f"{progress.share:.0%}")
+    if pace and progress.total and progress.done < progress.total:
+        parts.append(f"{clock(1 + (progress.total - progress.done) / pace)} left")
+    return " · ".join(parts)
+
+
+class TaskProgress(QFrame):
+    """Visible only while its task runs. The compact form, for lists, goes by the task's title."""
+
+    def __init__(self, compact: bool = False) -> None:
+        super().__init__()
+        self._compact = compact
+        self._task: Task | None = None
+        self.words = Line(kind="body" if compact else "secondary")
+        self.bar = QProgressBar(textVisible=False, maximum=1000)
+        self.bar.setAccessibleName("Progress")
+        self.cancel = Button("Cancel", self._cancel, *(("close", "icon") if compact else ("", "quiet")))
+        lines = column(self.words, self.bar, gap=6)
+        self.setProperty("kind", "bare" if compact else "card")
+        margins = (11, 4, 2, 6) if compact else (16, 12, 10, 14)
+        self.setLayout(row(lines, self.cancel, gap=12, margins=margins, grow=lines))
+        self.hide()
+
+    def follow(self, task: Task | None) -> None:
+        if task is not self._task:
+            if self._task:
+                self._task.progressed.disconnect(self._refresh)
+                self._task.ended.disconnect(self._refresh)
+            self._task = task
+            if task:
+                task.progressed.connect(self._refresh)
+                task.ended.connect(self._refresh)
+        self._refresh()
+
+    def _cancel(self) -> None:
+        if self._task:
+            self._task.cancel()
+
+    def _refresh(self) -> None:
+        task = self._task
+        self.setVisible(bool(task and task.running))
+        if task:
+            detail = " · ".join(filter(None, (task.progress.activity, figures(task.progress, task.pace))))
+            self.words.setText(task.title if self._compact else detail)
+            self.bar.setValue(round(1000 * (task.progress.share or 0)))

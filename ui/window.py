@@ -1,0 +1,126 @@
+"""The frame around the panels: sidebar, menus and drops."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QMimeData, Qt
+from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent, QKeySequence
+from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget
+
+from ui import preferences
+from ui.jobs import Jobs
+from ui.panel import Panel
+from ui.sidebar import Sidebar
+from ui.widgets.controls import Button, Label
+from ui.widgets.layout import frame, row
+
+
+class Window(QMainWindow):
+    def __init__(self, kinds: Sequence[type[Panel]], jobs: Jobs) -> None:
+        super().__init__()
+        self.setWindowTitle("Sayso")
+        self.setAcceptDrops(True)
+        self.jobs = jobs
+        self.panels = [kind(jobs) for kind in kinds]
+        self.sidebar = Sidebar(self.panels, jobs)
+        self.sidebar.chosen.connect(self._enter)
+        self._stack = QStackedWidget()
+        for panel in self.panels:
+            self._stack.addWidget(panel)
+            panel.wanted.connect(lambda panel=panel: self.bring_forward(panel))
+        self.setCentralWidget(frame(row(self.sidebar, self._stack, gap=0, grow=self._stack)))
+
+        self._sidebar_button = Button(
+            "Show or hide the sidebar", self.toggle_sidebar, "sidebar", "icon", "Ctrl+B"
+        )
+        self._sidebar_button.setParent(self._stack)
+        self._sidebar_button.move(14, 15)
+        self.setTabOrder(self.sidebar.recent, self._sidebar_button)
+        self._drop_sign = Label(kind="dropping")
+        self._drop_sign.setParent(self._stack)
+        self._drop_sign.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._drop_sign.hide()
+
+        self._build_menus()
+        self.resize(1140, 740)
+        self.restoreGeometry(QByteArray.fromBase64(preferences.recall("window/geometry").encode()))
+        self.sidebar.setHidden(preferences.recall("window/sidebar") == "hidden")
+        self._enter(self.panels[0])
+
+    @property
+    def front(self) -> Panel:
+        return self.panels[self._stack.currentIndex()]
+
+    def bring_forward(self, panel: Panel) -> None:
+        if panel is not self.front:
+            self._stack.setCurrentWidget(panel)
+            panel.setFocus()
+        for each in self.panels:
+            each.set_in_front(each is panel)
+        self._sidebar_button.raise_()
+        self.sidebar.mark(panel)
+
+    def toggle_sidebar(self) -> None:
+        self.sidebar.setHidden(not self.sidebar.isHidden())
+        preferences.remember("window/sidebar", "hidden" if self.sidebar.isHidden() else "shown")
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        paths = _local_files(event.mimeData())
+        if panel := self._taker(paths):
+            self._drop_sign.setText(panel.drop_hint(paths) or "")
+            self._drop_sign.setGeometry(self._stack.rect().adjusted(12, 12, -12, -12))
+            self._drop_sign.show()
+            self._drop_sign.raise_()
+            _accept_as_copy(event)
+
+    def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
+        self._drop_sign.hide()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self._drop_sign.hide()
+        paths = _local_files(event.mimeData())
+        if panel := self._taker(paths):
+            _accept_as_copy(event)
+            self.bring_forward(panel)
+            panel.open_files(paths)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        for panel in self.panels:
+            panel.shut_down()
+        self.jobs.close()
+        preferences.remember("window/geometry", bytes(self.saveGeometry().toBase64().data()).decode())
+
+    def _enter(self, panel: Panel) -> None:
+        self.bring_forward(panel)
+        panel.enter()
+
+    def _taker(self, paths: list[Path]) -> Panel | None:
+        """The panel in front has the first say."""
+        return next((panel for panel in (self.front, *self.panels) if paths and panel.drop_hint(paths)), None)
+
+    def _build_menus(self) -> None:
+        file = self.menuBar().addMenu("&File")
+        for panel in self.panels:
+            self.menuBar().addMenu(f"&{panel.title}").addActions(panel.commands)
+        self._add(file, "Quit", "Ctrl+Q", self.close).setMenuRole(QAction.MenuRole.QuitRole)
+        view = self.menuBar().addMenu("&View")
+        for number, (panel, place) in enumerate(self.sidebar.places.items(), 1):
+            self._add(view, panel.title, f"Ctrl+{number}", place.click)
+        view.addSeparator()
+        self._add(view, "Show or Hide the Sidebar", "Ctrl+B", self.toggle_sidebar)
+
+    def _add(self, menu: QMenu, name: str, keys: str, action: Callable[[], object]) -> QAction:
+        command = QAction(name, self, shortcut=QKeySequence(keys))
+        command.triggered.connect(lambda: action())
+        menu.addAction(command)
+        return command
+
+
+def _local_files(data: QMimeData) -> list[Path]:
+    return [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]
+
+
+def _accept_as_copy(event: QDropEvent) -> None:
+    """A file manager would delete the original after a drop that was accepted as a move."""
+    event.setDropAction(Qt.DropAction.CopyAction)
+    event.accept()
