@@ -2,10 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from engine.compute.tensor import Array
+from engine.decoding.sampling import SamplingChoice
 from engine.errors import InputError
+from engine.options import refuse_unhonoured
 
 SAMPLE_RATE = 16_000
 
@@ -31,8 +33,9 @@ class Passage:
 @dataclass(frozen=True)
 class RecogniserAbilities:
     languages: tuple[str, ...]
-    takes_language: bool = True  # Whether `RecognitionOptions.language` steers it.
-    streams: bool = False
+    # The fields of `RecognitionOptions` that it honours; setting any other is an error.
+    options: frozenset[str] = frozenset({"language", "max_tokens"})
+    streams: bool = False  # It answers each small chunk of audio before it reads the next.
     estimated_times: bool = False  # Word times are spread over a piece, not measured.
 
 
@@ -40,6 +43,12 @@ class RecogniserAbilities:
 class RecognitionOptions:
     language: str | None = None  # None detects it.
     max_tokens: int | None = None  # For each piece of audio; None is the model's own limit.
+    hotwords: tuple[str, ...] = ()  # Names and phrases to listen for.
+    spoken_numbers: bool = False  # Write numbers as they were said, not as digits.
+    sampling: SamplingChoice = field(default_factory=SamplingChoice)
+    seed: int | None = None
+    delay_ms: int | None = None  # How far a streaming model listens ahead.
+    cache_positions: int | None = None  # How much of its own past a streaming model keeps.
 
 
 class Recogniser(ABC):
@@ -47,6 +56,7 @@ class Recogniser(ABC):
 
     def check(self, options: RecognitionOptions) -> None:
         """Refuse options that this model cannot honour."""
+        refuse_unhonoured(options, self.abilities.options)
         if options.language not in (None, *self.abilities.languages):
             known = ", ".join(sorted(self.abilities.languages))
             raise InputError(

@@ -2,9 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from engine.compute.tensor import Array
+from engine.decoding.sampling import SamplingChoice
+from engine.options import refuse_unhonoured
 
 
 @dataclass(frozen=True)
@@ -13,7 +15,19 @@ class SynthesiserAbilities:
     channels: int = 1
     languages: tuple[str, ...] = ()  # Empty when the model names none.
     speakers: tuple[str, ...] = ()  # Built-in speakers, where there is a choice.
-    changes_speed: bool = False
+    # The fields of `SpeechOptions` that it honours; setting any other is an error.
+    options: frozenset[str] = frozenset({"speed", "seed", "speaker", "max_tokens"})
+    needs_sample_text: bool = False  # To clone a voice, it must be told what the sample says.
+    tags: tuple[str, ...] = ()  # Style tags that users may write in their text.
+
+
+@dataclass(frozen=True, eq=False)
+class VoiceSample:
+    """A voice to clone."""
+
+    samples: Array  # f32 [frames, channels]
+    sample_rate: int
+    text: str | None = None
 
 
 @dataclass(frozen=True)
@@ -21,6 +35,11 @@ class SpeechOptions:
     speed: float = 1.0
     seed: int | None = None  # The same seed repeats on one device.
     speaker: str | None = None
+    voice: VoiceSample | None = None
+    sampling: SamplingChoice = field(default_factory=SamplingChoice)
+    max_tokens: int | None = None  # Frames for each piece of text; None follows from the text's length.
+    language: str | None = None  # ISO 639-1, as a hint.
+    duration_seconds: float | None = None  # The wanted length of the whole text, as a hint.
 
 
 @dataclass(frozen=True)
@@ -31,6 +50,10 @@ class Speech:
 
 class Synthesiser(ABC):
     abilities: SynthesiserAbilities
+
+    def check(self, options: SpeechOptions) -> None:
+        """Refuse options that this model cannot honour."""
+        refuse_unhonoured(options, self.abilities.options)
 
     @abstractmethod
     def speak(self, text: str, options: SpeechOptions) -> Iterator[Speech]:

@@ -110,6 +110,8 @@ class MlxKernels:
         return mx.fast.layer_norm(x.handle, gain.handle, bias.handle, eps)
 
     def rms_norm(self, x: Tensor, gain: Tensor, eps: float) -> mx.array:
+        if gain.ndim > 1:
+            return mx.fast.rms_norm(x.handle, None, eps) * gain.handle
         return mx.fast.rms_norm(x.handle, gain.handle, eps)
 
     def rope(self, x: Tensor, positions: Tensor, base: float, layout: Rope) -> mx.array:

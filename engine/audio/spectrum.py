@@ -36,7 +36,7 @@ def power(windowed: Array, size: int) -> Array:
 
 
 def triangles(points: Array, edges: Array) -> Array:
-    """`[points, filters]`: filter i rises from `edges[i]` to 1 at the next edge and falls to the one after."""
+    """`[points, filters]`: filter i rises from `edges[i]` to 1 at the next edge, then falls."""
     return np.stack([np.interp(points, edges[i : i + 3], (0, 1, 0)) for i in range(len(edges) - 2)], axis=1)
 
 

@@ -135,7 +135,8 @@ def layer_norm(x: Tensor, gain: Tensor, bias: Tensor, eps: float) -> Tensor:
 
 
 def rms_norm(x: Tensor, gain: Tensor, eps: float) -> Tensor:
-    require(gain.shape == x.shape[-1:], "rms_norm", x, gain)
+    """`gain` is `[C]`, or `[H, D]` for a gain of each head's own."""
+    require(gain.shape == x.shape[-gain.ndim :], "rms_norm", x, gain)
     return Tensor(kernels().rms_norm(x, gain, eps), x.shape, promoted(x, gain))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,7 @@ class Placement:
     rows: Any  # [B, T], in the cache
     mask: Any  # [B, T, span]
     lane: int = 0  # The cache's first batch row that the step works on.
+    tables: tuple[Any, Any] | None = None  # For `ops.rope_with_tables`, where a model rounds them.
 
 
 def place(
@@ -83,4 +85,4 @@ def split_heads(packed: Tensor, head_size: int, *heads: int) -> list[Tensor]:
     """Packed projections `[B, T, C]` as one `[B, T, H, D]` for each count of heads."""
     every = packed.reshape(*packed.shape[:2], sum(heads), head_size)
     edges = np.cumsum([0, *heads]).tolist()
-    return [every[:, :, start:stop] for start, stop in zip(edges, edges[1:], strict=False)]
+    return [every[:, :, start:stop] for start, stop in pairwise(edges)]

@@ -160,7 +160,7 @@ class Whisper:
         return self._aligned([cache.keys.read(lane=lane, lanes=x.shape[0]) for cache in state.audio])
 
     def decode(self, tokens: Tensor, at: Placement, state: State) -> tuple[Tensor, Tensor]:
-        """For the last of `tokens [B, T]`: logits `[B, V]`, and the alignment heads' queries `[B, 1, H, D]`."""
+        """For the last of `tokens [B, T]`: logits `[B, V]` and alignment queries `[B, 1, H, D]`."""
         x = ops.embedding(self.embedding, tokens) + ops.embedding(self.text_positions, at.positions)
         queries = []
         for block, text, audio in zip(self.decoder, state.text, state.audio, strict=True):

@@ -1,0 +1,74 @@
+"""Random checkpoints in a publisher's layout, at any size, for timing models whose weights are not at hand."""
+
+import json
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from engine.compute.precision import FULL, WeightType
+from engine.compute.tensor import Array, Shape
+from engine.weights.checkpoint import FLOATS, Checkpoint
+from engine.weights.loader import Scope
+from engine.weights.source import Source
+
+Layout = dict[str, Shape]
+
+_POOL_VALUES = (1 << 22) + 15  # Odd, so that rows do not repeat in step with it.
+_GAINS = ("weight", "alpha", "gamma", "scale", "weight_g", "original0")
+
+
+@dataclass(frozen=True)
+class _Blueprint(Checkpoint):
+    """Has whatever it is asked for, and notes it down."""
+
+    asked: Layout = field(default_factory=dict)
+
+    def tensor(self, name: str, shape: Shape) -> Source:
+        self.asked[name] = shape
+        return Source(name, shape, WeightType.F32, lambda start, stop: np.zeros((stop - start, *shape[1:])))
+
+
+def layout_of(declare: Callable[[Scope], object]) -> Layout:
+    """The tensors that `declare` asks its scope for. To `name in scope` the answer is always no."""
+    blueprint = _Blueprint("a blueprint", {})
+    declare(Scope(blueprint, FULL))
+    return blueprint.asked
+
+
+def random_values(name: str, shape: Shape, count: int, random: np.random.Generator) -> Array:
+    """Scaled so that activations neither die nor overflow: gains near 1, and maps that keep variance."""
+    noise = random.standard_normal(count, np.float32)
+    if sum(size > 1 for size in shape) > 1:
+        return noise * np.float32(math.prod(shape[1:]) ** -0.5)
+    return noise * np.float32(0.05) + np.float32(name.endswith(_GAINS))
+
+
+def write_safetensors(
+    path: Path, layout: Layout, stored: WeightType = WeightType.BF16, seed: int = 0
+) -> None:
+    """Written as fast as the disk allows: a large tensor repeats a pool of random values."""
+    dtype, random = np.dtype(FLOATS[stored]), np.random.default_rng(seed)
+    header, offset = {}, 0
+    for name, shape in layout.items():
+        size = math.prod(shape) * dtype.itemsize
+        header[name] = {"dtype": stored.name, "shape": shape, "data_offsets": (offset, offset + size)}
+        offset += size
+    text = json.dumps(header, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % 8)
+    pools: dict[Shape, Array] = {}
+    with path.open("wb") as file:
+        file.write(len(text).to_bytes(8, "little") + text)
+        for name, shape in layout.items():
+            left = math.prod(shape)
+            if left < _POOL_VALUES // 16:
+                file.write(random_values(name, shape, left, random).astype(dtype).tobytes())
+                continue
+            if shape[1:] not in pools:
+                pools[shape[1:]] = random_values(name, shape, _POOL_VALUES, random).astype(dtype)
+            while left:
+                part = pools[shape[1:]][random.integers(_POOL_VALUES // 2) :][:left]
+                file.write(part.view(np.uint8).data)
+                left -= len(part)

@@ -1,0 +1,205 @@
+"""The one causal transformer. Language models, streaming encoders and codecs differ only by configuration.
+
+It takes embeddings and gives hidden states, so tables and heads stay with each family, which computes
+logits for the last position and the wanted rows only. Prefill is the same call with a larger `T`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import ml_dtypes
+import numpy as np
+
+from engine.compute import ops
+from engine.compute.backend import Backend
+from engine.compute.kernels import Rope
+from engine.compute.tensor import Array, Tensor, require
+from engine.layers.attention import SPAN_STEP, KeyValues, Placement, bucket, place, split_heads
+from engine.layers.basic import LayerNorm, Linear, RMSNorm
+from engine.weights.config import Settings
+from engine.weights.loader import Scope
+from engine.weights.source import Source
+
+PREFILL_STEPS = 512
+_ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "swiglu": ops.swiglu,
+    "gelu": ops.gelu,
+    "silu": ops.silu,
+}
+
+
+@dataclass(frozen=True)
+class Names:
+    """What a checkpoint calls the parts. The defaults are those of transformers' Llama and Qwen."""
+
+    layers: str = "layers"
+    final_norm: str | None = "norm"
+    attention_norm: str = "input_layernorm"
+    qkv: tuple[str, ...] = ("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj")  # Or one, packed.
+    qk_norms: tuple[str, str] = ("self_attn.q_norm", "self_attn.k_norm")
+    out: str = "self_attn.o_proj"
+    feed_norm: str = "post_attention_layernorm"
+    up: tuple[str, ...] = ("mlp.gate_proj", "mlp.up_proj")  # One, without SwiGLU.
+    down: str = "mlp.down_proj"
+    biased: tuple[str, ...] = ()  # Which of the maps above have a bias.
+    scales: tuple[str, str] | None = None  # Whole tensor names of a learned scale on each branch.
+
+
+@dataclass(frozen=True)
+class DecoderConfig:
+    width: int
+    layers: int
+    heads: int
+    kv_heads: int
+    head_size: int
+    hidden: int
+    eps: float
+    rope_base: float
+    rope: Rope = Rope.HALVES
+    rounded_rope: bool = False  # Cosines and sines are rounded to BF16, as in training.
+    qk_norm: bool = False
+    window: int | None = None  # Counting the query's own position.
+    layer_norm: bool = False  # In place of RMS norm.
+    activation: Literal["swiglu", "gelu", "silu"] = "swiglu"
+    names: Names = Names()
+
+    @staticmethod
+    def read(settings: Settings, qk_norm: bool = False, window: int | None = None) -> DecoderConfig:
+        """From the keys that transformers writes."""
+        width, heads = settings.size("hidden_size"), settings.size("num_attention_heads")
+        kv_heads = settings.size("num_key_value_heads", heads)
+        if heads % kv_heads:
+            raise settings.invalid("num_key_value_heads")
+        return DecoderConfig(
+            width=width,
+            layers=settings.size("num_hidden_layers"),
+            heads=heads,
+            kv_heads=kv_heads,
+            head_size=settings.size("head_dim", width // heads),
+            hidden=settings.size("intermediate_size"),
+            eps=settings.get("rms_norm_eps", float),
+            rope_base=settings.get("rope_parameters.rope_theta", float, settings.find("rope_theta")),
+            qk_norm=qk_norm,
+            window=window,
+        )
+
+
+def _norm(scope: Scope, config: DecoderConfig) -> LayerNorm | RMSNorm:
+    return (LayerNorm if config.layer_norm else RMSNorm)(scope, config.width, config.eps)
+
+
+class Block:
+    def __init__(self, scope: Scope, config: DecoderConfig) -> None:
+        self.config = config
+        names, width, size = config.names, config.width, config.head_size
+
+        def linear(inputs: int, parts: Sequence[str], outputs: Sequence[int]) -> Linear:
+            sizes = dict(zip(parts, outputs if len(parts) > 1 else [sum(outputs)], strict=True))
+            return Linear.packed(scope, inputs, sizes, tuple(set(parts) & set(names.biased)))
+
+        self.attention_norm = _norm(scope[names.attention_norm], config)
+        self.qkv = linear(width, names.qkv, [config.heads * size, *[config.kv_heads * size] * 2])
+        self.qk_gains = None
+        if config.qk_norm:
+            q, k = (scope[name].tensor("weight", size).reshape(1, size) for name in names.qk_norms)
+            self.qk_gains = scope.plain(Source.join([q] * config.heads + [k] * config.kv_heads))
+        self.out = linear(config.heads * size, [names.out], [width])
+        self.feed_norm = _norm(scope[names.feed_norm], config)
+        self.up = linear(width, names.up, [config.hidden] * (2 if config.activation == "swiglu" else 1))
+        self.down = linear(config.hidden, [names.down], [width])
+        self.scales = names.scales and [scope.vector(name, width) for name in names.scales]
+
+    def __call__(self, x: Tensor, at: Placement, cache: KeyValues, feed_gain: Tensor | None) -> Tensor:
+        config = self.config
+        # Queries and keys are normed and turned together: one kernel each, not two.
+        packed = self.qkv(self.attention_norm(x))
+        qk, v = split_heads(packed, config.head_size, config.heads + config.kv_heads, config.kv_heads)
+        if self.qk_gains is not None:
+            qk = ops.rms_norm(qk, self.qk_gains, config.eps)
+        if at.tables is None:
+            qk = ops.rope(qk, at.positions, config.rope_base, config.rope)
+        else:
+            qk = ops.rope_with_tables(qk, at.tables[0], at.tables[1], config.rope)
+        mixed = self.out(cache.attend(qk[:, :, : config.heads], qk[:, :, config.heads :], v, at))
+        x = x + (mixed * self.scales[0] if self.scales else mixed)
+
+        normed = self.feed_norm(x) if feed_gain is None else ops.rms_norm(x, feed_gain, config.eps)
+        fed = self.down(_ACTIVATIONS[config.activation](self.up(normed)))
+        return x + (fed * self.scales[1] if self.scales else fed)
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """One call's worth of a prompt."""
+
+    at: Placement
+    start: int
+    stop: int
+
+    def of(self, values: Array) -> Array:
+        """Its part of `values [B, N, ...]`, filled up to its bucket by repeating the last step."""
+        return values[:, np.minimum(self.start + np.arange(self.at.rows.shape[1]), self.stop - 1)]
+
+
+class Decoder:
+    def __init__(self, scope: Scope, config: DecoderConfig) -> None:
+        self.config = config
+        self.precision = scope.precision
+        self.blocks = [Block(scope[config.names.layers][index], config) for index in range(config.layers)]
+        self.norm = _norm(scope[config.names.final_norm], config) if config.names.final_norm else None
+
+    def new_cache(self, backend: Backend, batch: int, positions: int) -> list[KeyValues]:
+        """With a window, `positions` is the most steps in one call, and the cache is a ring that never fills."""
+        config = self.config
+        length = -(-(positions + (config.window or 1) - 1) // SPAN_STEP) * SPAN_STEP
+        shape = (batch, length, config.kv_heads, config.head_size)
+        return [KeyValues.new(backend, *shape, self.precision) for _ in self.blocks]
+
+    def place(self, cache: list[KeyValues], starts: Array | int, steps: int = 1, lane: int = 0) -> Placement:
+        """On the host: where `steps` new positions go, for each of `starts [B]`."""
+        config = self.config
+        require(steps <= self._room(cache, starts), "the cache", cache[0].keys, starts, steps)
+        at = place(starts, steps, cache[0].keys.shape[1], config.window, lane)
+        if not config.rounded_rope:
+            return at
+        exponents = np.arange(0, config.head_size, 2, dtype=np.float32) / config.head_size
+        angles = at.positions[..., None].astype(np.float32) * (1 / np.float32(config.rope_base) ** exponents)
+        cos, sin = (part(angles).astype(ml_dtypes.bfloat16).astype(np.float32) for part in (np.cos, np.sin))
+        return replace(at, tables=ops.rope_tables(cos, sin, config.rope))
+
+    def fixed(self, cache: list[KeyValues], start: int, steps: int, batch: int) -> Placement:
+        """Inside a step: positions that are the same in every run, as for the codebooks of one frame."""
+        at = self.place(cache, np.full(batch, start), steps)
+        tables = at.tables and (ops.constant(at.tables[0]), ops.constant(at.tables[1]))
+        return Placement(ops.constant(at.positions), ops.constant(at.rows), ops.constant(at.mask), 0, tables)
+
+    def chunks(
+        self, cache: list[KeyValues], starts: Array | int, count: int, lane: int = 0
+    ) -> Iterator[Chunk]:
+        """How to prefill `count` positions from `starts [B]`, in bounded memory and few shapes.
+
+        Prefill all of a prompt but its last position, with a step that returns nothing, and give the last
+        to the ordinary step. To keep a prefix, start after it.
+        """
+        done = 0
+        while done < count:
+            firsts = np.asarray(starts) + done
+            steps = max(1, min(bucket(count - done, 16), PREFILL_STEPS, self._room(cache, firsts)))
+            yield Chunk(self.place(cache, firsts, steps, lane), done, min(done + steps, count))
+            done += steps
+
+    def _room(self, cache: list[KeyValues], starts: Array | int) -> int:
+        window = self.config.window
+        return cache[0].keys.shape[1] - (window - 1 if window else int(np.max(starts)))
+
+    def __call__(
+        self, x: Tensor, at: Placement, cache: list[KeyValues], feed_gains: Sequence[Tensor] | None = None
+    ) -> Tensor:
+        """`[B, T, C]` to `[B, T, C]`, after the final norm. `feed_gains` replace each block's `feed_norm` gain."""
+        x = x.astype(self.precision.activations)
+        for index, (block, layer) in enumerate(zip(self.blocks, cache, strict=True)):
+            x = block(x, at, layer, feed_gains[index] if feed_gains else None)
+        return self.norm(x) if self.norm else x
