@@ -114,14 +114,16 @@ def _safetensors_sources(path: Path) -> Iterable[Source]:
         ) from error
 
 
-def open_safetensors(folder: Path) -> Checkpoint:
-    """`model.safetensors`, or the shards that its index names. The headers decide what is in them."""
+def open_safetensors(path: Path) -> Checkpoint:
+    """The file given, or a folder's `model.safetensors`, or the shards that its index names."""
+    folder = path if path.is_dir() else path.parent
     single, index = folder / "model.safetensors", folder / "model.safetensors.index.json"
-    files = [single]
-    if not single.exists() and index.exists():
+    is_whole = path.suffix == ".safetensors" and "-of-" not in path.stem
+    files = [path if is_whole else single]
+    if not is_whole and not single.exists() and index.exists():
         shards = read_json(index).get("weight_map")
         if not isinstance(shards, dict) or not shards:
             raise CheckpointError(f"{index} lists no tensors; {AGAIN}.")
         files = [folder / name for name in sorted({Path(str(shard)).name for shard in shards.values()})]
-    tensors = {source.name: source for path in files for source in _safetensors_sources(path)}
+    tensors = {source.name: source for file in files for source in _safetensors_sources(file)}
     return Checkpoint(str(files[0] if len(files) == 1 else folder), tensors, tuple(files))
