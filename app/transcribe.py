@@ -12,7 +12,6 @@ from app.events import Event, Heard, Notice, Progress, Transcribed
 from app.runtime import Runtime
 from app.transcript import Segment, Segmenter, Transcript, clock
 from engine.compute.tensor import Array
-from engine.errors import InputError
 from engine.recogniser import Passage, RecogniserAbilities, RecognitionOptions
 
 
@@ -30,9 +29,8 @@ def transcribe(runtime: Runtime, job: TranscribeJob) -> Iterator[Event]:
     # The file is opened first, so that a bad one costs no download.
     with closing(AudioFile(job.path, job.track)) as audio:
         recogniser = runtime.recogniser(job.model)
-        options = RecognitionOptions(_language(job.language, recogniser.abilities), job.max_tokens)
-        if job.language and not recogniser.abilities.takes_language:
-            yield Notice("This model finds the language by itself, so the chosen one is ignored.")
+        options = RecognitionOptions(language=language_code(job.language or ""), max_tokens=job.max_tokens)
+        recogniser.check(options)
         if job.track is None and len(audio.tracks) > 1:
             yield Notice(f"{job.path} has {audio.describe_tracks()}. Using track {audio.track}.")
 
@@ -49,15 +47,6 @@ def transcribe(runtime: Runtime, job: TranscribeJob) -> Iterator[Event]:
             yield from draft.add(passage)
             yield Progress(activity, passage.heard_seconds, audio.expected_seconds, "seconds")
         yield from draft.finish(audio, options.language, recogniser.abilities)
-
-
-def _language(text: str | None, abilities: RecogniserAbilities) -> str | None:
-    code = language_code(text or "") if abilities.takes_language else None
-    if code and code not in abilities.languages:
-        raise InputError(
-            f"This model does not know the language '{text}'; choose one of: {' '.join(abilities.languages)}."
-        )
-    return code
 
 
 class _Draft:

@@ -54,6 +54,7 @@ def add_engine_options(parser: argparse.ArgumentParser, kind: catalogue.Kind) ->
     )
     add("--activations", choices=floats, help="precision of intermediate values")
     add("--cache", choices=floats, help="precision of attention caches")
+    add("--max-tokens", type=within(int, 1, 1_000_000), metavar="N", help="for each piece of audio or text")
     add("--threads", type=within(int, 1, MOST_THREADS), metavar="N", help="threads on the CPU")
     add("--profile", action="store_true", help="afterwards, show the time that each stage took")
 

@@ -39,7 +39,15 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
     if output and output.suffix[1:].lower() not in audio_output.FORMATS:
         raise UsageError(f"--output must end with one of: .{', .'.join(audio_output.FORMATS)}")
     text = _text(arguments, console)
-    job = SpeakJob(text, arguments.model, arguments.voice, arguments.speaker, arguments.speed, arguments.seed)
+    job = SpeakJob(
+        text,
+        arguments.model,
+        arguments.voice,
+        arguments.speaker,
+        arguments.speed,
+        arguments.seed,
+        arguments.max_tokens,
+    )
     with open_runtime(arguments, console) as runtime:
         sounds = _sounds(speak(runtime, job), console)
         if output:

@@ -30,7 +30,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--overwrite", action="store_true", help="replace output files that already exist")
     add("--language", metavar="CODE", help="the language spoken, such as de (default: detect it)")
     add("--track", type=within(int, 1, 9999), metavar="N", help="which audio track, counting from 1")
-    add("--max-tokens", type=within(int, 1, 1_000_000), metavar="N", help="the most for each piece of audio")
     add_engine_options(parser, Kind.RECOGNISER)
 
 
