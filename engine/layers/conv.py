@@ -82,7 +82,7 @@ class ConvTranspose1d:
         def fold(value: Array) -> Array:
             value = np.pad(value, [(0, 0), (0, 0), (0, folded_taps * stride - self.taps)])
             by_phase = value.reshape(inputs, self.outputs, folded_taps, stride)
-            return by_phase[:, :, ::-1].transpose(3, 1, 0, 2).reshape(shape)
+            return by_phase[:, :, ::-1].transpose(3, 1, 0, 2).copy().reshape(shape)
 
         folded = Source.derive(f"phases{stride}", shape, fold, weight)
         self._conv = Conv1d(scope, folded, None if bias is None else Source.join([bias] * stride))

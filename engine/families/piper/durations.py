@@ -9,7 +9,7 @@ import numpy as np
 from engine.compute import ops
 from engine.compute.tensor import Array, Tensor
 from engine.families.piper.export import Export
-from engine.families.piper.parts import ChannelNorm, convolution, width
+from engine.families.piper.parts import channel_norm, convolution, width
 from engine.weights.loader import Scope
 
 SPLINE_FLOWS = (7, 5, 3)  # In the order of use. Flow 1 bends only the channel that is thrown away.
@@ -23,17 +23,17 @@ class SeparableStack:
         self._layers = [
             (
                 convolution(export, scope["convs_sep"][index], channels, channels, groups=channels),
-                ChannelNorm(scope["norms_1"][index], channels),
+                channel_norm(scope["norms_1"][index], channels),
                 convolution(export, scope["convs_1x1"][index], channels, channels),
-                ChannelNorm(scope["norms_2"][index], channels),
+                channel_norm(scope["norms_2"][index], channels),
             )
             for index in export.numbered(scope["convs_sep"].prefix)
         ]
 
     def __call__(self, x: Tensor, mask: Tensor) -> Tensor:
-        for over_time, time_norm, over_channels, channel_norm in self._layers:
+        for over_time, time_norm, over_channels, mixed_norm in self._layers:
             y = ops.gelu(time_norm(over_time(x * mask)))
-            x = x + ops.gelu(channel_norm(over_channels(y)))
+            x = x + ops.gelu(mixed_norm(over_channels(y)))
         return x
 
 

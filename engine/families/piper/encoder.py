@@ -5,7 +5,7 @@ import numpy as np
 from engine.compute import ops
 from engine.compute.tensor import Tensor
 from engine.families.piper.export import EMBEDDING, Export
-from engine.families.piper.parts import ChannelNorm, convolution, width
+from engine.families.piper.parts import channel_norm, convolution, width
 from engine.weights.loader import Scope
 
 HIDDEN = -1e4  # The score of a padding key.
@@ -63,10 +63,10 @@ class EncoderLayer:
         feed = scope["ffn_layers"][index]
         wide = width(export, feed["conv_1"])
         self._attention = RelativeAttention(export, scope["attn_layers"][index], channels)
-        self._attention_norm = ChannelNorm(scope["norm_layers_1"][index], channels)
+        self._attention_norm = channel_norm(scope["norm_layers_1"][index], channels)
         self._widen = convolution(export, feed["conv_1"], channels, wide)
         self._narrow = convolution(export, feed["conv_2"], wide, channels)
-        self._feed_norm = ChannelNorm(scope["norm_layers_2"][index], channels)
+        self._feed_norm = channel_norm(scope["norm_layers_2"][index], channels)
 
     def __call__(self, x: Tensor, mask: Tensor, key_bias: Tensor) -> Tensor:
         x = self._attention_norm(x + self._attention(x, key_bias))

@@ -6,6 +6,7 @@ time. Those tensors are recognised by the nodes that use them.
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -123,6 +124,9 @@ class _Reader:
 
     def __init__(self, stored: dict[str, Source]) -> None:
         self.tensors = {name: source for name, source in stored.items() if _MODULE_PATH.match(name)}
+        for name, source in self.tensors.items():
+            if name.endswith((".gamma", ".beta")):  # An optimiser may have given them axes to broadcast.
+                self.tensors[name] = source.reshape(math.prod(source.shape))
         self.convolutions: dict[str, Geometry] = {}
         self._stored = stored
         self._identified = set(self.tensors)
@@ -133,7 +137,7 @@ class _Reader:
         return [
             name
             for name, source in self._stored.items()
-            if source.name not in self._identified and np.prod(source.shape) > _LARGEST_CONSTANT
+            if source.name not in self._identified and math.prod(source.shape) > _LARGEST_CONSTANT
         ]
 
     def visit(self, node: Any) -> None:
@@ -171,7 +175,7 @@ class _Reader:
 
     def _duration_scale(self, name: str) -> None:
         """Exporters fold none, one or both of the steps of exp(-logs)."""
-        steps = []
+        steps: list[np.ufunc] = []
         while name not in self._stored:
             maker = self._makers.get(name)
             if maker is None or maker.op_type not in ("Exp", "Neg") or len(steps) == 2:

@@ -1,5 +1,7 @@
 """The flow from the text's prior to the vocoder's latents: couplings that each shift half the channels."""
 
+import numpy as np
+
 from engine.compute import ops
 from engine.compute.tensor import Tensor
 from engine.families.piper.export import Export
@@ -12,8 +14,7 @@ COUPLINGS = (6, 4, 2, 0)  # In the order of use.
 
 
 def _mirrored(source: Source, axis: int) -> Source:
-    index = (slice(None),) * axis + (slice(None, None, -1),)
-    return Source.derive(f"mirror{axis}", source.shape, lambda value: value[index], source)
+    return Source.derive(f"mirror{axis}", source.shape, lambda value: np.flip(value, axis).copy(), source)
 
 
 class WaveNet:

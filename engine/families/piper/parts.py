@@ -5,9 +5,9 @@ convolutions add no padding, so each gives a little less than it was given, abou
 and nothing is computed that the result does not depend on.
 """
 
-from engine.compute import ops
 from engine.compute.tensor import Tensor
 from engine.families.piper.export import Export
+from engine.layers.basic import LayerNorm
 from engine.layers.conv import Conv1d
 from engine.weights.loader import Scope
 
@@ -45,10 +45,5 @@ def masked(x: Tensor, mask: Tensor | None) -> Tensor:
     return x if mask is None else x * centre(mask, x.shape[1])
 
 
-class ChannelNorm:
-    def __init__(self, scope: Scope, channels: int) -> None:
-        self._gain = scope.vector("gamma", channels)
-        self._bias = scope.vector("beta", channels)
-
-    def __call__(self, x: Tensor) -> Tensor:
-        return ops.layer_norm(x, self._gain, self._bias, 1e-5)
+def channel_norm(scope: Scope, channels: int) -> LayerNorm:
+    return LayerNorm(scope, channels, names=("gamma", "beta"))

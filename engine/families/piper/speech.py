@@ -1,7 +1,7 @@
 """Speaking a text: sentence by sentence, with pauses between them, at an even level."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -46,7 +46,7 @@ class Piper(Synthesiser):
         self._phonemiser = phonemiser
         self._alphabet = Alphabet(voice.language)
         self.abilities = SynthesiserAbilities(
-            voice.sample_rate, languages=(voice.language,), speakers=tuple(voice.speakers), changes_speed=True
+            voice.sample_rate, languages=(voice.language,), speakers=tuple(voice.speakers)
         )
 
     def speak(self, text: str, options: SpeechOptions) -> Iterator[Speech]:
@@ -91,13 +91,14 @@ class Piper(Synthesiser):
 
     def _chunks(self, text: str, options: SpeechOptions, speaker: int) -> Iterator[tuple[Array, float]]:
         noise = np.random.default_rng(None if options.seed is None else options.seed % 2**64)
-        scales = replace(self.voice.scales, length=self.voice.scales.length / options.speed)
         reached = 0.0
         for utterance in self.utterances(text):
             if utterance.pause_seconds:
                 pause_samples = round(utterance.pause_seconds / options.speed * self.voice.sample_rate)
                 yield np.zeros(pause_samples, np.float32), reached
-            (length,), chunks = self.network.generate([utterance.ids], scales, [noise], speaker)
+            (length,), chunks = self.network.generate(
+                [utterance.ids], self.voice.scales, [noise], speaker, options.speed
+            )
             done = 0
             for (chunk,) in chunks:
                 done += len(chunk)

@@ -107,7 +107,12 @@ class Vits:
         return self._durations.condition(features, mask, speaker), statistics
 
     def generate(
-        self, rows: Sequence[Sequence[int]], scales: Scales, noise: Sequence[Noise], speaker: int = 0
+        self,
+        rows: Sequence[Sequence[int]],
+        scales: Scales,
+        noise: Sequence[Noise],
+        speaker: int = 0,
+        speed: float = 1.0,
     ) -> tuple[Array, Iterator[Array]]:
         """Each row's length in samples, and the waveforms as chunks `[B, samples]`.
 
@@ -126,6 +131,8 @@ class Vits:
                 [source.standard_normal((n, 2)) for source, n in zip(noise, lengths, strict=True)], steps
             )
             durations = self._frames_per_id(seeds * scales.duration_noise, condition, mask, scales.length)
+            # The length scale would not do: most ids last a frame or two, and rounding up eats the change.
+            durations = np.diff(np.ceil(durations.cumsum(axis=1) / speed), prepend=0).astype(int)
             frames = durations.sum(axis=1)
             priors = [
                 _sample_prior(*row, scales.noise)

@@ -13,24 +13,24 @@ from tests.support.piper import HIGH, MEDIUM, OTHER_MEDIUM, published_voice, ref
 
 pytestmark = pytest.mark.weights
 
-SCALES = Scales(noise=0.667, length=1.0, duration_noise=0.8)
 SEED = 7
-WORD = "hˈaɪ."
-SENTENCE = "həlˈəʊ, wˈɜːld, ðɪs ɪz ɐ tˈɛst."
+SENTENCE = ("həlˈəʊ, wˈɜːld, ðɪs ɪz ɐ tˈɛst.", Scales(noise=0.667, length=1.0, duration_noise=0.8))
+QUICK_WORD = ("hˈaɪ", Scales(noise=0.667, length=0.3, duration_noise=0.8))  # MLX is slow on a CPU.
 
 
 @cache
-def reference(name, phonemes):
+def reference(name, phonemes, scales):
     path = published_voice(name)
     ids = Voice.open(path).ids(phonemes)
-    return ids, reference_waveform(path, ids, SCALES, SEED)
+    return ids, reference_waveform(path, ids, scales, SEED)
 
 
 def ours_and_theirs(backend, name, precision):
     slow = (backend.name, backend.device) == ("mlx", "cpu")
-    ids, expected = reference(name, WORD if slow else SENTENCE)
+    phonemes, scales = QUICK_WORD if slow else SENTENCE
+    ids, expected = reference(name, phonemes, scales)
     network = Vits(published_voice(name), backend, LoadOptions(precision))
-    _, chunks = network.generate([ids], SCALES, [np.random.default_rng(SEED)])
+    _, chunks = network.generate([ids], scales, [np.random.default_rng(SEED)])
     (waveform,) = np.concatenate(list(chunks), axis=1)
     assert waveform.shape == expected.shape
     assert np.abs(expected).max() > 0.05

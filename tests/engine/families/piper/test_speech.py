@@ -97,5 +97,5 @@ def test_a_published_voice_has_a_good_level_and_follows_the_speed():
         normal, quick, slow = (sound(piper, "Good morning to you all.", speed=s) for s in (1, 1.5, 0.5))
     assert normal.dtype == np.float32 and normal.shape[1] == 1
     assert 0.4 < np.abs(normal).max() <= 1
-    assert len(quick) / len(normal) == pytest.approx(1 / 1.5, rel=0.1)
-    assert len(slow) / len(normal) == pytest.approx(2, rel=0.1)
+    assert len(quick) / len(normal) == pytest.approx(1 / 1.5, rel=0.02)
+    assert len(slow) / len(normal) == pytest.approx(2, rel=0.02)
