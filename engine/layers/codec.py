@@ -55,7 +55,7 @@ def new_history(backend: Backend, layers: Sequence[Convolution | Upsampler], bat
 
 
 def normed_weight(scope: Scope, *shape: int, axis: int = 0) -> Source:
-    """The scope's `weight`, with weight norm in either spelling folded in: one gain for each index of `axis`."""
+    """`weight`, with weight norm in either spelling folded in: one gain for each index of `axis`."""
     others = tuple(index for index in range(len(shape)) if index != axis)
 
     def fold(gain: Array, direction: Array) -> Array:

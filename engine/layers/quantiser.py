@@ -1,4 +1,4 @@
-"""Residual vector quantisation, always in f32. Its two directions are declared apart, so either loads alone."""
+"""Residual vector quantisation, always in f32. Each direction has its own weights, and can load alone."""
 
 from __future__ import annotations
 
