@@ -1,0 +1,133 @@
+"""Cutting a text into pieces that a model can say in one go, with its tags whole and still in force."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+
+from engine.decoding.bpe import Vocabulary
+from engine.text.sentences import Sentence, cut_points, sentences
+
+# Long enough to serve as a voice, and short of the half minute after which these models begin to drift.
+PIECE_SECONDS = 24.0
+SCRAP_SECONDS = 6.0  # A paragraph shorter than this, such as a heading, shares a piece with the next.
+
+_NEVER = re.compile(r"(?!)")
+_MARK = "\ufffc"  # Stands for a tag while the text is split, so that none is cut or taken for words.
+_OPENING = re.compile(rf"[{_MARK}\s]*")
+_UNSAID = re.compile(rf"[\x00-\x08\x0e-\x1b\x7f\xad\ufeff\ud800-\udfff{_MARK}]")
+
+
+@dataclass(frozen=True)
+class Tags:
+    """The marks that a model obeys in a text. `styles` and `speakers` match some of what `pattern` does."""
+
+    offered: tuple[str, ...] = ()  # To show to users.
+    pattern: re.Pattern[str] = _NEVER  # Any tag. A group named `seconds` is the time that the tag takes.
+    styles: re.Pattern[str] = _NEVER  # Those that open a sentence hold until others do.
+    speakers: re.Pattern[str] = _NEVER  # One holds until the next, wherever it stands.
+
+
+@dataclass(frozen=True)
+class Piece:
+    text: str
+    seconds: float  # Roughly how long it takes to say.
+    reached: float  # The share of the whole text that is spoken by its end.
+    opens_paragraph: bool
+
+
+def encode_with_controls(vocabulary: Vocabulary, text: str, controls: Collection[str]) -> list[int]:
+    """For models whose tags are control tokens. Any other control token's name stays text."""
+    parts = re.split(f"({'|'.join(map(re.escape, controls))})", text) if controls else [text]
+    return [
+        token
+        for index, part in enumerate(parts)
+        for token in ([vocabulary.control(part)] if index % 2 else vocabulary.encode(part))
+    ]
+
+
+def spoken_seconds(text: str) -> float:
+    """At an ordinary pace. A digit or an ideograph is a syllable or two; a letter is part of one."""
+    digits = sum(map(str.isdigit, text))
+    wide = 0 if text.isascii() else sum(unicodedata.east_asian_width(each) == "W" for each in text)
+    return 0.07 * len(text) + 0.28 * digits + 0.18 * wide
+
+
+def pieces(text: str, language: str, tags: Tags) -> Iterator[Piece]:
+    """Nothing, if the text has no words outside its tags."""
+    text = _UNSAID.sub("", text)
+    found = tags.pattern.finditer(text)
+    speaker, styles = "", ""
+    for piece in _packed(_parts(tags.pattern.sub(_MARK, text), text, language, tags)):
+        own = [next(found) for _ in range(piece.text.count(_MARK))]
+        names = [tag.group() for tag in own]
+        opening = names[: _opening_tags(piece.text)]
+        own_styles = "".join(filter(tags.styles.fullmatch, opening))
+        if any(map(tags.speakers.fullmatch, opening)):
+            speaker = styles = ""
+        words = piece.text.split(_MARK)
+        said = "".join(part + name for part, name in zip(words, [*names, ""], strict=True))
+        held = sum(float(tag.groupdict().get("seconds") or 0) for tag in own)
+        yield replace(
+            piece, text=speaker + ("" if own_styles else styles) + said, seconds=piece.seconds + held
+        )
+        styles = own_styles or styles
+        speaker = next(filter(tags.speakers.fullmatch, reversed(names)), speaker)
+
+
+def _opening_tags(marked: str) -> int:
+    opening = _OPENING.match(marked)
+    return opening.group().count(_MARK) if opening else 0
+
+
+def _tagged_sentences(marked: str, language: str) -> Iterator[Sentence]:
+    """With the tags that stand between sentences given to the next one, or to the last."""
+    done, last = 0, None
+    for sentence in sentences(marked, language):
+        if last:
+            yield last
+        last = replace(sentence, text=_MARK * marked.count(_MARK, done, sentence.start) + sentence.text)
+        done = sentence.stop
+    if last:
+        yield replace(last, text=last.text + _MARK * marked.count(_MARK, done), stop=len(marked))
+
+
+def _parts(marked: str, text: str, language: str, tags: Tags) -> Iterator[tuple[Piece, bool]]:
+    """Sentences, or parts of long ones, each with whether it changes the style."""
+    is_style = [bool(tags.styles.fullmatch(tag.group())) for tag in tags.pattern.finditer(text)]
+    seen = 0
+    for sentence in _tagged_sentences(marked, language):
+        size = len(sentence.text)
+        restyles = any(is_style[seen : seen + _opening_tags(sentence.text)])
+        seen += sentence.text.count(_MARK)
+        longest = int(size * 1.25 * PIECE_SECONDS / spoken_seconds(sentence.text))
+        for start, stop in cut_points(sentence.text, longest):
+            part = sentence.text[start:stop].strip()
+            reached = (sentence.start + (sentence.stop - sentence.start) * stop / size) / len(marked)
+            first = start == 0
+            yield (
+                Piece(part, spoken_seconds(part), reached, first and sentence.opens_paragraph),
+                first and restyles,
+            )
+
+
+def _packed(parts: Iterator[tuple[Piece, bool]]) -> Iterator[Piece]:
+    piece = None
+    for part, restyles in parts:
+        if piece is None:
+            piece = part
+            continue
+        if piece.seconds < SCRAP_SECONDS:
+            fits = piece.seconds + part.seconds <= 1.5 * PIECE_SECONDS
+        else:
+            fits = piece.seconds + part.seconds <= PIECE_SECONDS and not part.opens_paragraph
+        if fits and not restyles:
+            unspaced = unicodedata.east_asian_width(piece.text[-1]) in "WF" and not piece.text[-1].isalpha()
+            gap = "\n" if part.opens_paragraph else "" if unspaced else " "
+            text, seconds = piece.text + gap + part.text, piece.seconds + part.seconds
+            piece = Piece(text, seconds, part.reached, piece.opens_paragraph)
+        else:
+            yield piece
+            piece = part
+    if piece:
+        yield piece

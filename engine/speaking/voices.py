@@ -1,0 +1,68 @@
+"""From a user's sample of a voice to its codes, once."""
+
+import gc
+import hashlib
+from collections import OrderedDict
+
+import numpy as np
+import soxr
+
+from engine.compute.tensor import Array
+from engine.errors import InputError
+from engine.speaking.parts import Codec
+from engine.synthesiser import VoiceSample
+
+SILENCE = 1e-3  # -60 dBFS, as a standard deviation, so that a constant offset is silent too.
+VOICES_KEPT = 32
+
+
+def check_sample(sample: VoiceSample, codec: Codec) -> None:
+    seconds = len(sample.samples) / sample.sample_rate
+    shortest, longest = codec.shortest_sample_seconds, codec.longest_sample_seconds
+    if not shortest <= seconds <= longest:
+        raise InputError(
+            f"The voice's sample is too {'short' if seconds < shortest else 'long'} ({seconds:.1f} s); "
+            f"give {shortest:g} to {longest:g} s of speech."
+        )
+    if not np.isfinite(sample.samples).all():
+        raise InputError("The voice's sample is damaged: some values are not numbers. Record it again.")
+    if _with_channels(sample.samples, codec.channels).std(axis=0).max() < SILENCE:
+        raise InputError("The voice's sample is silent; give a recording of someone speaking.")
+
+
+def _with_channels(samples: Array, channels: int) -> Array:
+    samples = np.asarray(samples, np.float32).reshape(len(samples), -1)
+    if samples.shape[1] == channels:
+        return samples
+    mono = samples.mean(axis=1, keepdims=True)
+    loudest = samples[:, [samples.std(axis=0).argmax()]]
+    if mono.std() < loudest.std() / 4:  # Channels in opposite phase cancel.
+        mono = loudest
+    return np.repeat(mono, channels, axis=1)
+
+
+class EncodedSamples:
+    """The codes of the samples used lately. They are known by content, as each request brings its own copy."""
+
+    def __init__(self, codec: Codec) -> None:
+        self._codec = codec
+        self._codes: OrderedDict[tuple[object, ...], Array] = OrderedDict()
+
+    def codes(self, sample: VoiceSample) -> Array:
+        digest = hashlib.sha256(np.ascontiguousarray(sample.samples).data).digest()
+        key = (digest, sample.samples.shape, sample.sample_rate)
+        if key not in self._codes:
+            self._codes[key] = self._encode(sample)
+            if len(self._codes) > VOICES_KEPT:
+                self._codes.popitem(last=False)
+        self._codes.move_to_end(key)
+        return self._codes[key]
+
+    def _encode(self, sample: VoiceSample) -> Array:
+        codec = self._codec
+        samples = _with_channels(sample.samples, codec.channels)
+        if sample.sample_rate != codec.sample_rate:
+            samples = soxr.resample(samples, sample.sample_rate, codec.sample_rate)
+        codes = codec.load_encoder()(samples)
+        gc.collect()  # A model and its compiled steps refer to each other, so its weights wait for this.
+        return codes
