@@ -114,7 +114,7 @@ class Codec(ABC):
 
 
 class CausalStream(SoundStream):
-    """For a decoder that never looks ahead, so that frames added to fill a group change nothing before them."""
+    """For a decoder that never looks ahead, so that frames which fill up a group change none before."""
 
     def __init__(self, codec: Codec) -> None:
         self._groups = codec.groups

@@ -143,9 +143,10 @@ class CodeSynthesiser(Synthesiser):
         start = len(prefix) + len(rest) - 1
         extra = talker.delay + _SPARE_STEPS
         room = talker.context - start - extra
-        if room < min(limit, expected):
+        needed = math.ceil(min(limit, expected))
+        if room < needed:
             raise InputError(
-                f"The voice, the text and its speech need {start + extra + math.ceil(min(limit, expected)):,} "
+                f"The voice, the text and its speech need {start + extra + needed:,} "
                 f"positions, beyond this model's context of {talker.context:,}; "
                 "use a shorter sample, sample text, pause or duration."
             )

@@ -42,7 +42,7 @@ def _with_channels(samples: Array, channels: int) -> Array:
 
 
 class EncodedSamples:
-    """The codes of the samples used lately. They are known by content, as each request brings its own copy."""
+    """The codes of the samples used lately, known by content, as each request brings its own copy."""
 
     def __init__(self, codec: Codec) -> None:
         self._codec = codec
