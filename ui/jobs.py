@@ -7,7 +7,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Qt, Signal
@@ -149,9 +149,10 @@ class Errand(QObject):
         threading.Thread(target=self._run, args=(work,), name="errand").start()
 
     def _run(self, work: Callable[[], object]) -> None:
+        trouble = None
         try:
             work()
         except Exception as error:
-            self.ended.emit(as_trouble(error))
-        else:
-            self.ended.emit(None)
+            trouble = as_trouble(error)
+        with suppress(RuntimeError):  # The window has closed meanwhile.
+            self.ended.emit(trouble)

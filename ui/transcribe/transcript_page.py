@@ -82,11 +82,7 @@ class TranscriptPage(QWidget):
         self.transcription = transcription
         transcription.changed.connect(self._refresh)
         self.transport.load(partial(replay.sounds, transcription.path))
-        if transcription.seconds is None and not transcription.running:
-            try:
-                transcription.seconds = replay.length_seconds(transcription.path)
-            except AudioError as error:
-                transcription.trouble = error
+        transcription.measure()
         self._told, self._offering = (None, ""), False
         self.trouble.hide()
         self.remark.hide()

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 
 from app.events import Heard, Notice, Progress, Transcribed
 from app.transcript import Segment, Transcript
-from engine.errors import Cancelled, SaysoError
+from engine.errors import AudioError, Cancelled, SaysoError
 from ui.jobs import Errand, Jobs, Task
 
 
@@ -61,6 +61,17 @@ class Transcription(QObject):
         self.task.reported.connect(self._take)
         self.task.ended.connect(self._end)
         self.changed.emit()
+
+    def measure(self) -> None:
+        """Learn the length, if no job has told it."""
+        from app import replay
+
+        # Opening a pipe would hang the window.
+        if self.seconds is None and not (self.running or self.trouble or self.path.is_fifo()):
+            try:
+                self.seconds = replay.length_seconds(self.path)
+            except AudioError as error:
+                self._end(error)
 
     def start_outline(self) -> None:
         """Fill in `peaks`, unless that is under way or done."""

@@ -1,0 +1,57 @@
+import os
+
+import pytest
+
+from app.runtime import EngineSettings
+from tests.support.sound import sound as sound
+from ui import preferences, theme
+from ui.jobs import Jobs
+from ui.main import PANELS
+from ui.window import Window
+
+
+@pytest.fixture(scope="session")
+def qapp_args():
+    os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    return ["sayso"]
+
+
+@pytest.fixture(scope="session")
+def application(qapp):
+    theme.follow_system(qapp)
+    return qapp
+
+
+@pytest.fixture
+def open_window(application, qtbot, sound):
+    """Opens the real window, with the real engine, among virtual sound devices."""
+    preferences.remember("transcribe/model", "whisper-tiny")
+
+    def open_window():
+        window = Window(PANELS, Jobs(EngineSettings(threads=1)))
+        with qtbot.waitActive(window):
+            window.show()
+        windows.append(window)
+        return window
+
+    windows = []
+    yield open_window
+    for window in windows:
+        window.close()
+        window.deleteLater()
+
+
+@pytest.fixture
+def window(open_window):
+    return open_window()
+
+
+@pytest.fixture
+def until(qtbot):
+    return lambda condition: qtbot.waitUntil(lambda: bool(condition()), timeout=240_000)
+
+
+@pytest.fixture
+def saves_to(monkeypatch):
+    """Answers the next Save dialogs with a path."""
+    return lambda path: monkeypatch.setattr("ui.widgets.dialogs.ask_to_save", lambda *_: path)
