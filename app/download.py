@@ -99,8 +99,8 @@ def _require_space(size: int, label: str) -> None:
     free = shutil.disk_usage(next(path for path in (cache, *cache.parents) if path.exists())).free
     if size > free:
         raise DownloadError(
-            f"Cannot download {label}: it needs {size / 1e6:,.0f} MB, and {cache} has {free / 1e6:,.0f} MB free; "
-            "make room, or set HF_HOME to a folder on another disk."
+            f"Cannot download {label}: it needs {size / 1e6:,.0f} MB, and {cache} has "
+            f"{free / 1e6:,.0f} MB free; make room, or set HF_HOME to a folder on another disk."
         )
 
 
@@ -114,7 +114,7 @@ def _explain(error: BaseException, source: Source) -> str:
         if status == 401:
             return f"the hub wants a valid login (401); set HF_TOKEN to a token that may read {page}"
         if status == 403:
-            return f"the hub refused access (403); accept any terms at {page}, and check HF_TOKEN"
+            return f"the hub refused access (403); accept any terms at {page}, and set HF_TOKEN"
         if status == 404:
             return f"the hub does not have it (404); check the name against {page}"
         if status == 429:

@@ -17,7 +17,8 @@ _MARKS = (  # UTF-32's little-endian mark begins with UTF-16's.
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8"),
 )
-_NOT_IN_TEXT = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_DEBRIS = re.compile(r"\ufeff|\x1b\[[0-9;?]*[A-Za-z]")  # Of joined files, and of a terminal's colours.
+_NOT_IN_TEXT = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _DOCUMENTS = (b"%PDF-", b"{\\rtf")  # Made of printable characters, but not meant to be read so.
 
 
@@ -43,11 +44,12 @@ def read_stream(file: BinaryIO, label: str) -> Text:
             text = data.decode(encoding)
         except UnicodeDecodeError:
             continue
-        if _NOT_IN_TEXT.search(text) or data.startswith(_DOCUMENTS):
+        # Random bytes are a tenth control codes; a stray one in real text is only dropped.
+        text, strays = _NOT_IN_TEXT.subn("", _DEBRIS.sub("", text))
+        if strays > 1 + len(text) // 100 or data.startswith(_DOCUMENTS):
             continue
         guessed = f"{label} is not UTF-8, so it was read as Windows-1252." if encoding == "cp1252" else None
-        # A mark in the middle comes from joining files, and Ctrl-Z at the end from old editors.
-        text = re.sub("\r\n?|[\x85\u2028]", "\n", re.sub("[\ufeff\x1a]", "", text))
+        text = re.sub("\r\n?|[\x85\u2028]", "\n", text)
         return Text(unicodedata.normalize("NFC", text), guessed)
     raise InputError(f"{label} is not plain text in an encoding that Sayso knows; save it as UTF-8 text.")
 

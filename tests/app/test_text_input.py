@@ -35,6 +35,10 @@ def test_what_is_not_plain_text_is_refused(data):
         read(data)
 
 
+def test_colour_codes_and_a_stray_control_code_are_not_spoken():
+    assert read(f"\x1b[1;32m{CLEAN}\x1b[0m\0".encode()).text == CLEAN
+
+
 def test_a_huge_file_is_refused():
     with pytest.raises(InputError, match="larger than 20 MB"):
         read(b"a" * (text_input.MOST_BYTES + 1))
