@@ -24,8 +24,8 @@ from engine.weights.loader import LoadOptions, Scope
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TEXT = (
-    "The ferry left the harbour a little after seven, when the fog had thinned enough to show the breakwater. "
-    "Most of the passengers went below for coffee, but two children stayed at the rail to count the gulls. "
+    "The ferry left the harbour a little after seven, when the fog thinned enough to show the breakwater. "
+    "Most passengers went below for coffee, but two children stayed at the rail to count the gulls. "
     "A speech recogniser turns sound into text in three steps. First it measures the energy in a few dozen "
     "frequency bands, a hundred times a second. Then an encoder turns those measurements into a shorter "
     "sequence of vectors. Last, a decoder predicts one token after another, each from the audio and from the "

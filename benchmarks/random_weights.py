@@ -1,4 +1,4 @@
-"""Random checkpoints in a publisher's layout, at any size, for timing models whose weights are not at hand."""
+"""Random checkpoints in a publisher's layout, at any size, to time models without their weights."""
 
 import json
 import math

@@ -9,6 +9,8 @@ import psutil
 
 from backends.ggml import weights as formats
 from backends.ggml.binding import Type, library, node
+from backends.ggml.cpu.compiled import own_kernels
+from backends.ggml.cpu.kernels import CpuKernels
 from backends.ggml.graph import FLOAT_TYPES, HOST_TYPES, Graph
 from backends.ggml.kernels import GgmlKernels
 from backends.ggml.memory import Scratch, Storage, free_with
@@ -65,6 +67,7 @@ class GgmlBackend(Backend):
         if set_threads := g.backend_reg_get_proc_address(registry, b"ggml_backend_set_n_threads"):
             ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int)(set_threads)(self._handle, self._threads)
         self._scratch = Scratch(self._handle)
+        self.own_kernels = own_kernels() if device == "cpu" else None
 
     def cache_dtype(self, activations: DType) -> DType:
         # The flash kernels are written for f16, and keys and values stay well inside its range.
@@ -97,7 +100,9 @@ class GgmlBackend(Backend):
         library().backend_buffer_clear(node(state.handle).buffer, 0)
 
     def build(self, trace: Trace, inputs: Sequence[Signature], state: Sequence[State]) -> GgmlProgram:
-        return GgmlProgram(GgmlKernels(Graph(self._handle)), self._scratch, self.device, trace, inputs)
+        graph = Graph(self._handle)
+        kernels = CpuKernels(graph, self.own_kernels) if self.own_kernels else GgmlKernels(graph)
+        return GgmlProgram(kernels, self._scratch, self.device, trace, inputs)
 
     def wait(self) -> None:
         """A step has finished when it returns."""

@@ -55,6 +55,17 @@ class Node(ctypes.Structure):
 node = Node.from_address
 
 
+class TypeTraits(ctypes.Structure):
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("block_values", ctypes.c_int64),
+        ("interleave", ctypes.c_int64),
+        ("block_bytes", ctypes.c_size_t),
+        ("is_quantised", ctypes.c_bool),
+        ("to_float", ctypes.c_void_p),
+    )
+
+
 class InitParams(ctypes.Structure):
     _fields_ = (("mem_size", ctypes.c_size_t), ("mem_buffer", ctypes.c_void_p), ("no_alloc", ctypes.c_bool))
 
@@ -85,6 +96,7 @@ _SIGNATURES = {
     "b:p": "is_contiguous",
     "i:p": "graph_n_nodes backend_dev_type",
     "s:p": "op_desc backend_dev_description backend_reg_name",
+    "p:i": "get_type_traits",
     "p:z": "backend_dev_get",
     "p:p": "gallocr_new backend_dev_backend_reg backend_get_default_buffer_type get_first_tensor",
     "p:pi": "graph_node",

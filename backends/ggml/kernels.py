@@ -148,22 +148,27 @@ class GgmlKernels:
             return self.graph.typed(self._heads_first(x.handle), Type.F16)
         return self._heads_first(self.graph.rows(x))
 
-    def flash_is_exact_enough(self, keys: int, dtype: DType) -> bool:
+    def mix(self, q: Tensor, queries: int, keys: int, values: int, hidden: int | None, scale: float) -> int:
+        """Attention from operands that have their heads first, to `[B, T, H, D]`."""
+        graph = self.graph
+        flash = self.op("flash_attn_ext", queries, keys, values, hidden, scale, 0.0, 0.0)
+        graph.g.flash_attn_ext_set_prec(flash, PRECISION_F32)
         # On a GPU the flash kernels work in f16, whatever they are given.
-        return dtype is not DType.F32 or node(keys).type != Type.F32
+        if (q.dtype is not DType.F32 or node(keys).type != Type.F32) and graph.supports(flash):
+            return flash
+        shares = self.op("soft_max_ext", graph.product(keys, queries, DType.F32), hidden, scale, 0.0)
+        columns = self.op("cont", self.op("permute", values, 1, 0, 2, 3))
+        return self._heads_first(graph.product(columns, shares, DType.F32))
 
     def attention(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, scale: float) -> int:
         graph = self.graph
         queries, keys, values = self._heads_first(graph.rows(q)), self._keys(k), self._keys(v)
+        if node(values).type != node(keys).type:
+            values = graph.typed(values, Type(node(keys).type))
         hidden = mask and graph.reshape(graph.dense(mask), (mask.shape[0], 1, *mask.shape[1:]))
-        mixed = self.op("flash_attn_ext", queries, keys, values, hidden, scale, 0.0, 0.0)
-        graph.g.flash_attn_ext_set_prec(mixed, PRECISION_F32)
-        if not (self.flash_is_exact_enough(keys, q.dtype) and graph.supports(mixed)):
-            shares = self.op("soft_max_ext", graph.product(keys, queries, DType.F32), hidden, scale, 0.0)
-            columns = self.op("cont", self.op("permute", values, 1, 0, 2, 3))
-            mixed = self._heads_first(graph.product(columns, shares, DType.F32))
         # Scheduled now, so that it reads the cache before any later write.
-        return graph.reshape(graph.schedule(mixed), (*q.shape[:2], q.shape[2] * q.shape[3]))
+        mixed = graph.schedule(self.mix(q, queries, keys, values, hidden, scale))
+        return graph.reshape(mixed, (*q.shape[:2], q.shape[2] * q.shape[3]))
 
     def embedding(self, table: Weight, ids: Tensor) -> int:
         rows = self.op("get_rows", table.handle, self.graph.reshape(self.graph.dense(ids), (ids.size,)))
@@ -214,17 +219,20 @@ class GgmlKernels:
                 value_bytes, row_bytes = node(kernel.handle).nb[:2]
                 size = (count, taps * group_size)
                 filters = graph.view(kernel.handle, size, (row_bytes, value_bytes), group * count * row_bytes)
-            unfolded = graph.typed(windows(group * group_size, group_size, 0, taps), Type.F32)
-            product = graph.product(
-                filters, graph.reshape(unfolded, (batch * steps, taps * group_size)), x.dtype
-            )
+            seen = windows(group * group_size, group_size, 0, taps)
+            product = self.filter(x, seen, filters, bias and bias[group * count : (group + 1) * count])
             return Tensor(graph.reshape(product, (batch, steps, count)), (batch, steps, count), x.dtype)
 
         if is_depthwise(kernel) and groups == outputs:
-            result = reduce(lambda total, term: self.op("add", total, term), map(tap_term, range(taps)))
-        else:
-            result = self.concat([group_product(group) for group in range(groups)], axis=2)
-        return self._biased(result, bias)
+            terms = map(tap_term, range(taps))
+            return self._biased(reduce(lambda total, term: self.op("add", total, term), terms), bias)
+        return self.concat([group_product(group) for group in range(groups)], axis=2)
+
+    def filter(self, x: Tensor, windows: int, filters: int, bias: Tensor | None) -> int:
+        """`windows [B, T, taps, C]`, a view on `x`, by `filters [out, taps * C]`."""
+        width, taps, steps, batch = node(windows).ne
+        unfolded = self.graph.reshape(self.graph.typed(windows, Type.F32), (batch * steps, taps * width))
+        return self._biased(self.graph.product(filters, unfolded, x.dtype), bias)
 
     def read_slot(self, slot: Slot) -> int:
         return self.written.get(slot, slot.handle)

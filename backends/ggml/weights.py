@@ -28,7 +28,7 @@ def stored_type(weight: Weight, wanted: WeightType, device: str) -> Type:
     if weight.role is Role.PLAIN:
         return Type.F32
     if weight.role is Role.KERNEL:
-        halved = weight.dtype is not DType.F32 and not is_depthwise(weight)
+        halved = weight.dtype is not DType.F32 and not is_depthwise(weight) and device != "cpu"
         return Type[weight.dtype.name] if halved else Type.F32
     kind = Type[wanted.name]
     if weight.role is Role.TABLE and kind in _K_TYPES and device == "cuda":

@@ -152,7 +152,7 @@ class Decoder:
         self.norm = _norm(scope[config.names.final_norm], config) if config.names.final_norm else None
 
     def new_cache(self, backend: Backend, batch: int, positions: int) -> list[KeyValues]:
-        """With a window, `positions` is the most steps in one call, and the cache is a ring that never fills."""
+        """With a window, `positions` is the most steps in one call, and the cache is an endless ring."""
         config = self.config
         length = -(-(positions + (config.window or 1) - 1) // SPAN_STEP) * SPAN_STEP
         shape = (batch, length, config.kv_heads, config.head_size)
@@ -198,7 +198,7 @@ class Decoder:
     def __call__(
         self, x: Tensor, at: Placement, cache: list[KeyValues], feed_gains: Sequence[Tensor] | None = None
     ) -> Tensor:
-        """`[B, T, C]` to `[B, T, C]`, after the final norm. `feed_gains` replace each block's `feed_norm` gain."""
+        """`[B, T, C]` to `[B, T, C]`, normed. `feed_gains` replace the gain of each `feed_norm`."""
         x = x.astype(self.precision.activations)
         for index, (block, layer) in enumerate(zip(self.blocks, cache, strict=True)):
             x = block(x, at, layer, feed_gains[index] if feed_gains else None)

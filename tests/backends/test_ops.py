@@ -80,6 +80,13 @@ CASES = {
         X,
         ROW,
     ),
+    "rms_norm with a gain for each head": (
+        lambda x, gain: ops.rms_norm(x, gain, 1e-3),
+        lambda x, gain: x / np.sqrt((x**2).mean(-1, keepdims=True) + 1e-3) * gain,
+        (2, 3, 4, 16),
+        (4, 16),
+    ),
+    "gelu far from zero": (lambda x: ops.gelu(x * 300), lambda x: np.maximum(x * 300, 0), (7,)),
     "rms_norm of a slice": (
         lambda x, gain: ops.rms_norm(x[..., :38], gain, 1e-3),
         lambda x, gain: x[..., :38] / np.sqrt((x[..., :38] ** 2).mean(-1, keepdims=True) + 1e-3) * gain,
@@ -166,6 +173,8 @@ def attended(q, k, v, mask):
         (1, 131, 131, 2, 1, 64, 0),
         (2, 3, 12, 3, 1, 80, 2),
         (1, 2, 5, 2, 1, 6, 1),
+        (2, 29, 300, 4, 2, 160, 2),
+        (1, 3, 300, 2, 2, 160, 1),
     ],
 )
 def test_attention_matches_numpy(backend, dtype, batch, steps, span, heads, groups, size, mask_rows):

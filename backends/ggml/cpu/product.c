@@ -1,0 +1,68 @@
+/* Convolutions and large linear maps, in f32, straight from overlapping windows of the input. */
+#include "common.h"
+
+typedef void (*to_float)(const void *stored, float *values, int64_t count);
+
+enum { GROUP_VALUES = 1 << 16 }; /* The panels in use at once stay in the second-level cache. */
+
+static void pack(float *panel, const tensor *weights, int64_t first, to_float widen, float *spare) {
+    int64_t depth = weights->ne[0];
+    for (int column = 0; column < COLUMNS; column += 4) {
+        const float *rows[4];
+        for (int r = 0; r < 4; r++) {
+            const char *stored = row_of(weights, MIN(first + column + r, weights->ne[1] - 1), 0, 0);
+            if (widen) widen(stored, spare + r * depth, depth);
+            rows[r] = widen ? spare + r * depth : (const float *)stored;
+        }
+        pack_four(panel + column, rows, depth);
+    }
+}
+
+/* Sources: windows [B, T, taps, C], weights [N, taps * C], and maybe a bias [N]. The result is [B * T, N]. */
+void product(tensor *result, int thread, int threads, to_float widen) {
+    const tensor *windows = result->src[0], *weights = result->src[1], *bias = result->src[2];
+    int64_t width = windows->ne[0], taps = windows->ne[1], steps = windows->ne[2], tap_stride = windows->nb[1] / 4;
+    int64_t depth = weights->ne[0], outputs = weights->ne[1], count = steps * windows->ne[3];
+
+    /* Threads that share out the rows must each pack every weight, which pays only for many rows. */
+    int64_t first_tile = 0, last_tile = CEIL_DIV(count, ROWS), first_panel = 0, last_panel = CEIL_DIV(outputs, COLUMNS);
+    if (last_panel < threads || count > 8 * outputs * threads) {
+        first_tile = last_tile * thread / threads, last_tile = last_tile * (thread + 1) / threads;
+    } else {
+        first_panel = last_panel * thread / threads, last_panel = last_panel * (thread + 1) / threads;
+    }
+
+    int64_t panel_values = (depth + 1) * COLUMNS; /* The bias follows the weights. */
+    int64_t group = MIN(CEIL_DIV(GROUP_VALUES, panel_values), last_panel - first_panel);
+    float *panels = scratch(group * panel_values + 4 * depth);
+    for (int64_t base = first_panel; base < last_panel; base += group) {
+        int64_t packed = MIN(group, last_panel - base);
+        for (int64_t p = 0; p < packed; p++) {
+            int64_t first = (base + p) * COLUMNS;
+            float *panel = panels + p * panel_values, *offsets = panel + depth * COLUMNS;
+            pack(panel, weights, first, widen, panels + group * panel_values);
+            memset(offsets, 0, 4 * COLUMNS);
+            if (bias) memcpy(offsets, bias->data + 4 * first, 4 * MIN(COLUMNS, outputs - first));
+        }
+        for (int64_t row = first_tile * ROWS; row < last_tile * ROWS; row += ROWS) {
+            const float *rows[ROWS];
+            for (int r = 0; r < ROWS; r++) {
+                uint32_t at = MIN(row + r, count - 1);
+                rows[r] = (const float *)row_of(windows, 0, at % (uint32_t)steps, at / (uint32_t)steps);
+            }
+            for (int64_t p = 0; p < packed; p++) {
+                const float *panel = panels + p * panel_values;
+                const vec *offsets = (const vec *)(panel + depth * COLUMNS);
+                int64_t first = (base + p) * COLUMNS;
+                tile t;
+#pragma GCC unroll 6
+                for (int r = 0; r < ROWS; r++) t.sums[r][0] = offsets[0], t.sums[r][1] = offsets[1];
+                for (int64_t tap = 0; tap < taps; tap++) {
+                    accumulate(&t, rows, tap * tap_stride, panel + tap * width * COLUMNS, width);
+                }
+                store(&t, (float *)result->data + row * outputs + first, outputs, count - row, outputs - first);
+            }
+        }
+    }
+    free(panels);
+}
