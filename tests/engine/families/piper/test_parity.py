@@ -40,7 +40,9 @@ def ours_and_theirs(backend, name, precision):
 @pytest.mark.parametrize("name", [MEDIUM, OTHER_MEDIUM, HIGH])
 def test_waveform_matches_onnxruntime_at_fixed_noise(backend, name):
     waveform, expected = ours_and_theirs(backend, name, PrecisionChoice())
-    assert np.abs(waveform - expected).max() < 2e-4
+    # onnxruntime differs from itself by 1e-4 on the first voice when its optimisations are turned on.
+    assert np.abs(waveform - expected).max() < 5e-4
+    assert np.linalg.norm(waveform - expected) < 3e-4 * np.linalg.norm(expected)
 
 
 def test_half_precision_keeps_the_durations_and_the_sound(backend):
