@@ -13,7 +13,7 @@ from engine.weights.loader import LoadOptions
 # By `model_type` in config.json. Each package has `load(path, backend, options)`, and is imported only
 # when it is used, to keep start-up short.
 _RECOGNISERS = {"whisper": "whisper"}
-_SYNTHESISERS = {"piper": "piper"}
+_SYNTHESISERS = {"piper": "piper", "higgs_multimodal_qwen3": "higgs"}
 
 
 def _model_type(path: Path) -> str:
