@@ -1,0 +1,96 @@
+"""The real command with the real default voice."""
+
+import io
+import signal
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+import pytest
+import soundfile
+
+from app.cli import main
+from app.locate import Locator
+from tests.support.sound import RATE, loud_part, sound_server, wait_for
+
+pytestmark = pytest.mark.weights
+
+TEXT = "The café’s door is open today."
+
+
+@pytest.fixture
+def speak(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def speak(*arguments):
+        assert main(["speak", *arguments, "--seed", "1", "--threads", "1", "-o", "a.wav", "--overwrite"]) == 0
+        return soundfile.read("a.wav")[0]
+
+    return speak
+
+
+def test_text_sounds_the_same_however_it_arrives(speak, tmp_path, monkeypatch):
+    clean = speak(TEXT)
+    assert len(clean) > 22_050 and np.abs(clean).max() > 0.2
+    (tmp_path / "a.txt").write_text(textwrap.fill(TEXT, 12) + "\n", encoding="cp1252", newline="\r\n")
+    np.testing.assert_array_equal(speak("--file", "a.txt"), clean)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(TEXT.encode("utf-16"))))
+    np.testing.assert_array_equal(speak("-"), clean)
+
+
+def test_a_voice_may_be_a_file_and_speed_shortens_the_sound(speak):
+    _, voice = Locator(lambda progress: None, lambda model: False).synthesiser(None, None)
+    assert len(speak(TEXT, "--voice", str(voice), "--speed", "2")) < 0.75 * len(speak(TEXT))
+
+
+def test_what_is_spoken_is_transcribed_back(tmp_path, capsys):
+    sound, threads = str(tmp_path / "a.opus"), ["--threads", "1"]
+    assert (
+        main(["speak", "The quick brown fox jumps over the lazy dog.", "--seed", "1", "-o", sound, *threads])
+        == 0
+    )
+    assert main(["transcribe", sound, "--model", "whisper-tiny", "--profile", *threads]) == 0
+    out, err = capsys.readouterr()
+    assert out.lower() == "the quick brown fox jumps over the lazy dog.\n"
+    assert all(stage in err for stage in ("load", "front end", "encode", "prefill", "graph builds"))
+
+
+@pytest.mark.parametrize("text", [" ", "***"])
+def test_nothing_to_say_is_an_error_and_leaves_no_file(text, tmp_path, capsys):
+    assert main(["speak", text, "--threads", "1", "-o", str(tmp_path / "out" / "a.wav")]) == 1
+    assert "nothing" in capsys.readouterr().err and not list(tmp_path.glob("out/*"))
+
+
+def test_without_an_output_the_speakers_play_it_all(speak):
+    seconds = len(loud_part(speak(TEXT))) / 22_050
+    with sound_server() as server, server.listening() as heard:
+        assert main(["speak", TEXT, "--seed", "1", "--threads", "1"]) == 0
+        wait_for(lambda: len(loud_part(heard())) / RATE > seconds - 0.1, 10)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_job_ends_cleanly_and_leaves_no_file(tmp_path, ending):
+    out = tmp_path / "out"
+    command = [
+        sys.executable,
+        "-m",
+        "app.cli",
+        "speak",
+        f"{TEXT} " * 500,
+        "--threads",
+        "1",
+        "-o",
+        out / "a.wav",
+    ]
+
+    def hear_interrupts():  # A job started in the background inherits deafness to them.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=hear_interrupts) as child:
+        try:
+            wait_for(lambda: child.poll() or any(path.stat().st_size for path in out.glob("*")), 120)
+        finally:
+            child.send_signal(ending)
+        assert "Traceback" not in child.stderr.read()
+    assert child.returncode == 128 + ending and not list(out.iterdir())

@@ -1,0 +1,157 @@
+"""The command's own logic, around a recogniser that reports what it is told to."""
+
+import json
+import pickle
+
+import pytest
+import soundfile
+
+from app.cli import main
+from app.events import Heard, Transcribed
+from app.runtime import EngineSettings, Runtime
+from app.transcribe import TranscribeJob, transcribe
+from engine import families
+from engine.compute.precision import DType, PrecisionChoice, WeightType
+from engine.errors import Cancelled
+from engine.recogniser import Passage, Recogniser, RecogniserAbilities, Word
+from tests.support.media import RATE, cut, tone
+
+
+class Scripted(Recogniser):
+    abilities = RecogniserAbilities(("de", "en"), estimated_times=True)
+
+    def __init__(self):
+        self.loads, self.doubtful, self.then = [], False, lambda: None
+
+    def transcribe(self, audio, options):
+        self.options = options
+        seconds = sum(map(len, audio)) / RATE
+        yield Passage(
+            (Word(0.1, 0.4, " Lasts"), Word(0.4, 0.9, f" {seconds:.0f}.")), seconds, "en", self.doubtful
+        )
+        self.then()
+
+
+@pytest.fixture
+def recogniser(tmp_path, monkeypatch):
+    scripted = Scripted()
+    monkeypatch.setattr(families, "load_recogniser", lambda *given: scripted.loads.append(given) or scripted)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "model").mkdir()
+    soundfile.write("a.wav", tone(1), RATE)
+    soundfile.write("b.wav", tone(2), RATE)
+    return scripted
+
+
+@pytest.fixture
+def run(recogniser, capsys):
+    def run(*arguments):
+        return (main(["transcribe", "--model", "model", "--threads", "1", *arguments]), *capsys.readouterr())
+
+    return run
+
+
+def test_a_batch_goes_on_after_bad_files_and_loads_the_model_once(run, recogniser, tmp_path):
+    (tmp_path / "empty.wav").touch()
+    status, out, err = run("a.wav", "empty.wav", "model", "gone.mp3", "b.wav", "--format", "json")
+    assert status == 1 and len(recogniser.loads) == 1
+    assert [json.loads(line)["text"] for line in out.splitlines()] == ["Lasts 1.", "Lasts 2."]
+    assert all(
+        part in err for part in ("empty.wav is empty", "model holds no audio", "gone.mp3 does not exist")
+    )
+
+
+def test_a_bad_file_costs_no_model(run, recogniser):
+    assert run("gone.mp3")[:2] == (1, "") and recogniser.loads == []
+
+
+def test_the_extension_chooses_the_format_and_nothing_is_overwritten_unasked(run, tmp_path):
+    assert run("a.wav", "--output", "out.vtt")[:2] == (0, "")
+    status, _, err = run("b.wav", "--output", "out.vtt")
+    assert status == 1 and "--overwrite" in err
+    assert (tmp_path / "out.vtt").read_text() == "WEBVTT\n\n00:00:00.100 --> 00:00:00.900\nLasts 1.\n\n"
+    assert run("b.wav", "--output", "out.vtt", "--overwrite")[0] == 0
+    assert "Lasts 2." in (tmp_path / "out.vtt").read_text()
+
+
+def test_the_recording_is_never_replaced_by_its_transcript(run):
+    assert run("a.wav", "--output", "./a.wav", "--overwrite")[0] == 1
+    assert soundfile.info("a.wav").duration == 1
+
+
+def test_files_with_one_stem_get_a_transcript_each(run, tmp_path):
+    (tmp_path / "in/deep").mkdir(parents=True)
+    for name, seconds in {"in/a.flac": 3, "in/b.wav": 4, "in/deep/a.wav": 5}.items():
+        soundfile.write(name, tone(seconds), RATE)
+    assert run("a.wav", "b.wav", "in", "--output", "out")[0] == 0
+    written = {
+        str(path.relative_to(tmp_path / "out")): path.read_text()[6] for path in tmp_path.rglob("*.txt")
+    }
+    assert written == {"a.wav.txt": "1", "b.txt": "2", "a.flac.txt": "3", "b-2.txt": "4", "deep/a.txt": "5"}
+
+
+def test_a_batch_can_share_one_json_file_but_not_one_subtitle_file(run, tmp_path):
+    assert run("a.wav", "b.wav", "--output", "all.json")[0] == 0
+    assert [json.loads(line)["file"] for line in (tmp_path / "all.json").open()] == ["a.wav", "b.wav"]
+    with pytest.raises(SystemExit, match="2"):
+        run("a.wav", "b.wav", "--output", "all.srt")
+
+
+def test_a_file_that_appears_during_the_job_is_kept_and_so_is_the_transcript(run, recogniser, tmp_path):
+    recogniser.then = lambda: (tmp_path / "out.txt").write_text("mine")
+    assert run("a.wav", "--output", "out.txt")[:2] == (1, "Lasts 1.\n")
+    assert (tmp_path / "out.txt").read_text() == "mine"
+
+
+def test_doubt_a_cut_and_estimated_times_are_reported(run, recogniser, tmp_path):
+    recogniser.doubtful = True
+    status, out, err = run(str(cut(tmp_path / "b.wav")), "--format", "json")
+    result = json.loads(out)
+    assert (status, result["word_times"], result["segments"][0]["doubtful"]) == (0, "estimated", True)
+    doubt, cut_off = result["warnings"]
+    assert "doubtful" in doubt and "cut off" in cut_off and f"warning: {doubt}" in err
+
+
+def test_options_reach_the_engine(run, recogniser, sayso_home):
+    run("a.wav", "--language", "German", "--max-tokens", "7", "--weights", "Q4_0", "--cache", "f32")
+    assert (recogniser.options.language, recogniser.options.max_tokens) == ("de", 7)
+    load_options = recogniser.loads[0][2]
+    assert load_options.precision == PrecisionChoice(WeightType.Q4_0, None, DType.F32)
+    assert load_options.cache_folder.is_relative_to(sayso_home)
+
+
+def test_an_unknown_language_lists_the_known_ones(run):
+    status, _, err = run("a.wav", "--language", "xx")
+    assert status == 1 and "de, en" in err
+
+
+@pytest.mark.parametrize(("failure", "status"), [(KeyboardInterrupt, 130), (ZeroDivisionError, 1)])
+def test_an_unfinished_job_never_shows_as_done(run, recogniser, tmp_path, failure, status):
+    def fail():
+        raise failure
+
+    recogniser.then = fail
+    assert run("a.wav")[:2] == (status, "Lasts 1.\n")
+    assert run("a.wav", "--output", "out.srt")[0] == status and not list(tmp_path.glob("*out*"))
+    with pytest.raises(failure):
+        run("a.wav", "--debug")
+
+
+def test_jobs_and_events_can_cross_to_another_process(recogniser, tmp_path):
+    settings, job = pickle.loads(
+        pickle.dumps((EngineSettings(threads=1), TranscribeJob(tmp_path / "a.wav", "model")))
+    )
+    events = pickle.loads(pickle.dumps(list(transcribe(Runtime(settings), job))))
+    assert isinstance(events[-1], Transcribed)
+    assert [event.segments for event in events if isinstance(event, Heard)] == [
+        events[-1].transcript.segments
+    ]
+
+
+def test_a_cancel_is_noticed_while_only_audio_is_being_read(recogniser, tmp_path):
+    runtime = Runtime(EngineSettings(threads=1))
+    events = transcribe(runtime, TranscribeJob(tmp_path / "a.wav", "model"))
+    next(events)
+    runtime.cancelled = lambda: True
+    with pytest.raises(Cancelled):
+        next(events)
