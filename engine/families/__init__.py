@@ -7,13 +7,19 @@ from engine.compute.backend import Backend
 from engine.errors import CheckpointError
 from engine.recogniser import Recogniser
 from engine.synthesiser import Synthesiser
+from engine.weights import model_file
 from engine.weights.config import Settings
 from engine.weights.loader import LoadOptions
 
 # By `model_type` in config.json. Each package has `load(path, backend, options)`, and is imported only
 # when it is used, to keep start-up short.
-_RECOGNISERS = {"whisper": "whisper"}
-_SYNTHESISERS = {"piper": "piper", "higgs_multimodal_qwen3": "higgs"}
+_RECOGNISERS = {"whisper": "whisper", "fun_asr_nano": "fun_asr", "voxtral_realtime": "voxtral"}
+_SYNTHESISERS = {
+    "moss_tts_local": "moss",
+    "piper": "piper",
+    "fish_qwen3_omni": "fish",
+    "higgs_multimodal_qwen3": "higgs",
+}
 
 
 def _model_type(path: Path) -> str:
@@ -22,7 +28,7 @@ def _model_type(path: Path) -> str:
     folder = path if path.is_dir() else path.parent
     if path.suffix == ".onnx" or (not (folder / "config.json").exists() and any(folder.glob("*.onnx"))):
         return "piper"
-    return Settings.read(folder / "config.json").get("model_type", str)
+    return Settings.read(model_file(path, "config.json")).get("model_type", str)
 
 
 def _family(path: Path, families: dict[str, str], job: str) -> str:

@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 RUNAWAY_FACTOR, RUNAWAY_SECONDS = 2.5, 4.0
 ATTEMPTS = 4  # At a piece that the model ends before its first frame.
 PAUSE_SECONDS, PARAGRAPH_PAUSE_SECONDS = 0.15, 0.5  # Between pieces.
+LONGEST_SECONDS = 1_000_000  # That can be asked for as a duration.
 _SPARE_STEPS = 2  # The step that says stop, and one that is queued ahead.
 
 
@@ -67,8 +68,8 @@ class CodeSynthesiser(Synthesiser):
         options.sampling.settle(self.talker.sampling)
         if options.max_tokens is not None and options.max_tokens < 1:
             raise InputError("Give a limit of 1 token or more.")
-        if options.duration_seconds is not None and not 0 < options.duration_seconds < math.inf:
-            raise InputError("Give a duration above 0 seconds.")
+        if options.duration_seconds is not None and not 0 < options.duration_seconds <= LONGEST_SECONDS:
+            raise InputError(f"Give a duration above 0 and at most {LONGEST_SECONDS:,} seconds.")
         if options.language is not None and options.language not in self.talker.languages:
             known = ", ".join(self.talker.languages)
             raise InputError(f"This model does not speak '{options.language}'; choose one of {known}.")
