@@ -79,6 +79,8 @@ class Piper(Synthesiser):
         for sentence in sentences(text, self.voice.language):
             with self.network.backend.profile.stage(Stage.FRONT_END):
                 words = spoken_form(self._alphabet.keep(sentence.text), self.voice.language)
+                if words[-1:].isalnum():
+                    words += "."  # Without one, a short line is spoken less clearly.
                 pieces = [piece for phonemes in self._phonemiser(words) for piece in _pieces(phonemes)]
             if pause and sentence.opens_paragraph:
                 pause = PARAGRAPH_PAUSE_SECONDS

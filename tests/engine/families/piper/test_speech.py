@@ -47,7 +47,7 @@ def test_abbreviations_do_not_break_a_sentence(piper):
 
 
 def test_marks_between_words_become_a_pause(piper):
-    assert np.array_equal(sound(piper, "Hi 🎉\n.\n***\nBye"), sound(piper, "Hi\n\nBye"))
+    assert np.array_equal(sound(piper, "Hi 🎉\n.\n***\nBye"), sound(piper, "Hi.\n\nBye."))
     pauses = [utterance.pause_seconds for utterance in piper.utterances("Hi.\n***\nBye. Now.")]
     assert pauses == [0, speech.PARAGRAPH_PAUSE_SECONDS, speech.SENTENCE_PAUSE_SECONDS]
     assert (sound(piper, "Hi\n\nBye") == 0).sum() >= speech.PARAGRAPH_PAUSE_SECONDS * 16_000
