@@ -1,0 +1,102 @@
+"""Fish S2 Pro at its published size and in its publisher's layout, with random weights."""
+
+import json
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.full_size.speaking import measure, write_tokenizer
+from benchmarks.random_weights import Layout, layout_of, random_values, write_safetensors
+from engine.compute.precision import WeightType
+from engine.compute.tensor import Array
+from engine.families.fish.codec import SoundDecoder, SoundEncoder
+from engine.families.fish.config import PUBLISHED_CODEC, CodecConfig, ModelConfig
+from engine.families.fish.model import LanguageModel
+from engine.weights.checkpoint import FLOATS
+from engine.weights.config import Settings
+
+__all__ = ["measure", "write"]
+
+_LAYERS = {"dim": 2560, "n_head": 32, "n_local_heads": 8, "head_dim": 128, "intermediate_size": 9728}
+_CONSTANTS = {"norm_eps": 1e-6, "rope_base": 1_000_000}
+PUBLISHED: dict[str, Any] = {
+    "model_type": "fish_qwen3_omni",
+    "eos_token_id": 151_645,
+    "semantic_start_token_id": 151_678,
+    "semantic_end_token_id": 155_773,
+    "text_config": _LAYERS
+    | _CONSTANTS
+    | {"n_layer": 36, "attention_qk_norm": True, "vocab_size": 155_776, "max_seq_len": 32_768},
+    "audio_decoder_config": _LAYERS
+    | _CONSTANTS
+    | {"n_layer": 4, "attention_qk_norm": False, "vocab_size": 4096, "num_codebooks": 10},
+}
+
+TOKENS = "text_model.model.embeddings.weight"
+SHARDS = ("model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors")
+_NORMED = {
+    r"(en|de)coder\..*\.conv\.weight": (
+        "parametrizations.weight.original0",
+        "parametrizations.weight.original1",
+    ),
+    r".*_proj\.weight": ("weight_g", "weight_v"),
+}
+_STACK_GAIN = 0.7  # At 1, twelve residual units in a row would drive the waveform to its limits.
+
+
+def codec_layout(config: CodecConfig) -> Layout:
+    """With weight norm unfolded, in the spelling that each part has in the published file."""
+    layout = layout_of(lambda scope: (SoundEncoder(scope, config), SoundDecoder(scope, config)))
+    for pattern, (gain, direction) in _NORMED.items():
+        for name in [name for name in layout if re.fullmatch(pattern, name)]:
+            shape, stem = layout.pop(name), name.removesuffix("weight")
+            layout |= {stem + gain: (shape[0], 1, 1), stem + direction: shape}
+    return layout
+
+
+def random_codec(config: CodecConfig) -> dict[str, Array]:
+    random = np.random.default_rng(0)
+    scales = {"original0": _STACK_GAIN, "original1": 3.0, "weight_v": 3.0}
+    return {
+        name: random_values(name, shape, math.prod(shape), random).reshape(shape)
+        * scales.get(name.rpartition(".")[2], 1.0)
+        for name, shape in codec_layout(config).items()
+    }
+
+
+def set_token_row(folder: Path, token: int, values: Array) -> None:
+    with (folder / SHARDS[0]).open("r+b") as file:
+        header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
+        row = values.astype(FLOATS[WeightType.BF16]).tobytes()
+        file.seek(header[TOKENS]["data_offsets"][0] + token * len(row), 1)
+        file.write(row)
+
+
+def write(
+    folder: Path, settings: dict[str, Any] = PUBLISHED, codec: dict[str, Any] = PUBLISHED_CODEC
+) -> None:
+    import torch  # Only to write its own format.
+
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "config.json").write_text(json.dumps(settings))
+    if codec != PUBLISHED_CODEC:
+        (folder / "codec_config.json").write_text(json.dumps(codec))
+    config = ModelConfig.read(Settings.read(folder / "config.json"))
+    end = config.end_id
+    controls = {"<|im_start|>": end - 1, "<|im_end|>": end, "<|voice|>": end + 28}
+    write_tokenizer(folder / "tokenizer.json", controls)
+
+    layout = layout_of(lambda scope: LanguageModel(scope, config))
+    homes = {name: SHARDS[index > len(layout) // 2] for index, name in enumerate(layout)}
+    for seed, shard in enumerate(SHARDS):
+        own = {name: shape for name, shape in layout.items() if homes[name] == shard}
+        write_safetensors(folder / shard, own, seed=seed)
+    (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": homes}))
+    # A logit of zero is never among the best 30 of 4,097, so the model never stops by itself.
+    set_token_row(folder, end, np.zeros(config.slow.width))
+
+    tensors = random_codec(CodecConfig.read(CodecConfig.settings_in(folder)))
+    torch.save({name: torch.from_numpy(value) for name, value in tensors.items()}, folder / "codec.pth")

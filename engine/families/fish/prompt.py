@@ -1,0 +1,68 @@
+"""Fish's prompt, as rows `[N, 1 + codebooks]`: a token, and the codes of a frame or zeros.
+
+Each piece is tokenised by itself, as the publisher does it, so nothing merges across the joins.
+"""
+
+import re
+
+import numpy as np
+
+from engine.compute.tensor import Array
+from engine.decoding.bpe import Vocabulary
+from engine.errors import CheckpointError
+from engine.families.fish.config import ModelConfig
+from engine.speaking.parts import Voice
+from engine.speaking.pieces import Tags, encode_with_controls
+from engine.weights.checkpoint import AGAIN
+
+_SPEAKER = re.compile(r"<\|speaker:\d+\|>")
+_STYLES = ("pause", "emphasis", "whisper", "laughing", "sigh", "excited", "sad", "angry", "shouting")
+
+# A style is any few words in square brackets, and acts where it stands.
+TAGS = Tags(
+    offered=(*(f"[{style}]" for style in _STYLES), "<|speaker:0|>", "<|speaker:1|>"),
+    pattern=re.compile(rf"{_SPEAKER.pattern}|\[[^\[\]\n]{{1,60}}\]"),
+    speakers=_SPEAKER,
+)
+
+
+class Prompt:
+    def __init__(self, vocabulary: Vocabulary, config: ModelConfig) -> None:
+        self._vocabulary = vocabulary
+        self._config = config
+        self._start, end, self._voice = map(vocabulary.control, ("<|im_start|>", "<|im_end|>", "<|voice|>"))
+        if end != config.end_id or max(self._start, self._voice) >= config.vocabulary:
+            raise CheckpointError(f"tokenizer.json does not belong with this model's config.json; {AGAIN}.")
+        self._end = [end, *vocabulary.encode("\n")]
+
+    def system(self, voice: Voice | None) -> Array:
+        if voice is None:
+            return self._rows(
+                self._role("system"), self._text("convert the provided text to speech"), self._end
+            )
+        said = voice.text or ""
+        words = self._rows(
+            self._role("system"),
+            self._text("convert the provided text to speech reference to the following:\n\nText:\n"),
+            self._text(said if _SPEAKER.search(said) else f"<|speaker:0|>{said}"),
+            self._text("\n\nSpeech:\n"),
+        )
+        frames = np.column_stack([voice.codes[:, 0] + self._config.first_semantic_id, voice.codes])
+        return np.concatenate([words, frames, self._rows(self._end)], dtype=np.int32)
+
+    def request(self, text: str) -> Array:
+        return self._rows(
+            self._role("user"), self._text(text), self._end, self._role("assistant"), [self._voice]
+        )
+
+    def _role(self, name: str) -> list[int]:
+        return [self._start, *self._vocabulary.encode(f"{name}\n")]
+
+    def _text(self, text: str) -> list[int]:
+        """A speaker tag is spelt out like any word, unless the vocabulary has a token for it."""
+        known = [tag for tag in _SPEAKER.findall(text) if self._vocabulary.find(tag) is not None]
+        return encode_with_controls(self._vocabulary, text, known)
+
+    def _rows(self, *pieces: list[int]) -> Array:
+        tokens = np.array([token for piece in pieces for token in piece], np.int32)
+        return np.pad(tokens[:, None], [(0, 0), (0, self._config.codebooks)])
