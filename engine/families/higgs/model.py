@@ -1,0 +1,44 @@
+"""The language model of Higgs Audio v3: Qwen3, with one table for all codebooks, which is also its head.
+
+A row of its input is a text token or `NO_TEXT`, then `K` codes, which count only where there is no text.
+"""
+
+import numpy as np
+
+from engine.compute import ops
+from engine.compute.precision import DType
+from engine.compute.tensor import Tensor
+from engine.families.higgs.config import Config
+from engine.layers.attention import KeyValues, Placement
+from engine.layers.decoder import Decoder
+from engine.weights.loader import Scope
+
+NO_TEXT = -1
+
+
+class LanguageModel:
+    def __init__(self, scope: Scope, config: Config) -> None:
+        self.config = config
+        width, delay = config.backbone.width, config.delay
+        tables = scope["tied.embedding"]
+        self.text_table = tables.table(tables.tensor("text_embedding.weight", config.vocabulary, width))
+        # Half a percent of the model, through which every code passes twice: not worth quantising.
+        self.audio_table = tables.unquantised().table(
+            tables.tensor("modality_embeddings.0.embedding.weight", delay.codebooks * delay.symbols, width)
+        )
+        self.first_rows = np.arange(delay.codebooks, dtype=np.float32) * delay.symbols
+        self.decoder = Decoder(scope["body"], config.backbone)
+
+    def embed(self, rows: Tensor) -> Tensor:
+        """`[B, T, 1 + K]` to `[B, T, C]`: a token's embedding, or the plain sum of the codes'."""
+        values = rows.astype(DType.F32)
+        tokens, codes = values[..., :1], values[..., 1:]
+        text = ops.embedding(self.text_table, ops.relu(tokens).astype(DType.I32)[..., 0])
+        each = ops.embedding(self.audio_table, (codes + ops.constant(self.first_rows)).astype(DType.I32))
+        audio = ops.total(each.transpose(0, 1, 3, 2))[..., 0]
+        return ops.where(ops.step(tokens - NO_TEXT), text, audio)
+
+    def logits(self, rows: Tensor, at: Placement, cache: list[KeyValues]) -> Tensor:
+        """`[B, T, K, symbols]`."""
+        flat = ops.linear(self.decoder(self.embed(rows), at, cache), self.audio_table)
+        return flat.reshape(*rows.shape[:2], self.config.delay.codebooks, -1)

@@ -1,0 +1,80 @@
+"""The prompt, and the loop that makes a row of codes with each step."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from engine.compute import ops
+from engine.compute.backend import Backend, Result
+from engine.compute.tensor import Array, Tensor
+from engine.decoding.bpe import Vocabulary
+from engine.decoding.sampling import Draw, Sampling, draw
+from engine.errors import CheckpointError
+from engine.families.higgs.model import NO_TEXT, LanguageModel
+from engine.families.higgs.tags import TAGS
+from engine.layers.attention import KeyValues, Placement
+from engine.profile import Stage
+from engine.speaking.parts import Hints, Talker, Turn, Voice
+from engine.speaking.pieces import encode_with_controls
+from engine.weights.checkpoint import AGAIN
+
+MARKERS = ("tts", "ref_text", "ref_audio", "text", "audio")
+
+
+class HiggsTalker(Talker):
+    sampling = Sampling(temperature=1.0)
+    tags = TAGS
+
+    def __init__(self, backend: Backend, model: LanguageModel, vocabulary: Vocabulary) -> None:
+        self.model = model
+        self.decoder = model.decoder
+        self.context = model.config.context
+        self._pattern = model.config.delay
+        self.delay = self._pattern.codebooks - 1
+        self._backend = backend
+        self._vocabulary = vocabulary
+        self._markers = {name: vocabulary.control(f"<|{name}|>") for name in MARKERS}
+        self._step = backend.compile(self._next_row)
+
+    def voice_rows(self, voice: Voice | None) -> Array:
+        tokens = [self._markers["tts"]]
+        if voice is None:
+            return self._token_rows(tokens)
+        if voice.text:
+            tokens += [self._markers["ref_text"], *self._encode(voice.text)]
+        audio = np.pad(self._pattern.rows(voice.codes), [(0, 0), (1, 0)], constant_values=NO_TEXT)
+        return np.concatenate(
+            [self._token_rows([*tokens, self._markers["ref_audio"]]), audio], dtype=np.int32
+        )
+
+    def text_rows(self, text: str, hints: Hints) -> Array:
+        return self._token_rows([self._markers["text"], *self._encode(text), self._markers["audio"]])
+
+    def _encode(self, text: str) -> list[int]:
+        return encode_with_controls(self._vocabulary, text, TAGS.offered)
+
+    def _token_rows(self, tokens: list[int]) -> Array:
+        if max(tokens) >= self.model.config.vocabulary:
+            raise CheckpointError(f"tokenizer.json has more tokens than the model's weights; {AGAIN}.")
+        # The begin marks are not embedded. Those of the prompt's last row start the delay pattern.
+        rows = np.full((len(tokens), 1 + self._pattern.codebooks), self._pattern.begin, np.int32)
+        rows[:, 0] = tokens
+        return rows
+
+    def embed(self, rows: Tensor) -> Tensor:
+        return self.model.embed(rows)
+
+    def _next_row(self, row: Tensor, at: Placement, cache: list[KeyValues], given: Draw) -> Tensor:
+        codes = self._pattern.choose(self.model.logits(row, at, cache), row[..., 1:], given)
+        return ops.concat([ops.constant(np.full((*row.shape[:2], 1), NO_TEXT)), codes], axis=2)
+
+    def _rows(self, turn: Turn) -> Iterator[Result]:
+        row = turn.row
+        for at in turn.places:
+            with self._backend.profile.stage(Stage.SAMPLE):
+                given = draw(turn.sampling, turn.random, 1, 1, self._pattern.codebooks, self._pattern.symbols)
+            yield (row := self._step(row, at, turn.cache, given))
+
+    def frames(self, turn: Turn) -> Iterator[Array]:
+        rows = (row.get()[0, 0, 1:] for row in self._backend.ahead(self._rows(turn)))
+        return self._pattern.frames(rows)
