@@ -1,11 +1,9 @@
 """Byte-level BPE vocabularies, from a checkpoint's `tokenizer.json`."""
 
-from pathlib import Path
-
 from tokenizers import Tokenizer
 
 from engine.errors import CheckpointError
-from engine.weights.checkpoint import AGAIN
+from engine.weights.checkpoint import AGAIN, ModelFile
 
 
 def _byte_values() -> dict[str, int]:
@@ -21,12 +19,13 @@ _BYTE_VALUES = _byte_values()
 
 
 class Vocabulary:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: ModelFile) -> None:
         self._path = path
         try:
-            self._tokenizer = Tokenizer.from_file(str(path))
+            self._tokenizer = Tokenizer.from_buffer(path.read_bytes())
         except Exception as error:  # The library raises nothing more exact.
             raise CheckpointError(f"Cannot read the tokenizer {path} ({error}); {AGAIN}.") from error
+        self.size: int = self._tokenizer.get_vocab_size()
         self._controls = set(self._tokenizer.get_added_tokens_decoder())
         self._plain: Tokenizer | None = None
 

@@ -1,5 +1,5 @@
 """From a checkpoint on disk to weights on a device."""
 
-from engine.weights.opening import open_checkpoint
+from engine.weights.opening import model_file, open_checkpoint
 
-__all__ = ["open_checkpoint"]
+__all__ = ["model_file", "open_checkpoint"]

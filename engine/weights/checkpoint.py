@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,7 @@ FLOATS: dict[WeightType, Any] = {
     WeightType.F16: np.float16,
     WeightType.BF16: ml_dtypes.bfloat16,
 }
-_SAFETENSORS: dict[str, Any] = {kind.name: dtype for kind, dtype in FLOATS.items()} | {
+NUMBERS: dict[str, Any] = {kind.name: dtype for kind, dtype in FLOATS.items()} | {
     "F64": np.float64,
     "I64": np.int64,
     "I32": np.int32,
@@ -33,10 +33,35 @@ _SAFETENSORS: dict[str, Any] = {kind.name: dtype for kind, dtype in FLOATS.items
 
 
 @dataclass(frozen=True)
+class Embedded:
+    """A file that is stored inside the weights file."""
+
+    label: str
+    data: bytes = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.label
+
+    def exists(self) -> bool:
+        return True
+
+    def read_bytes(self) -> bytes:
+        return self.data
+
+
+ModelFile = Path | Embedded
+
+
+@dataclass(frozen=True)
 class Checkpoint:
     label: str  # What error messages call it.
     tensors: Mapping[str, Source]
     files: tuple[Path, ...] = ()  # What a converted copy depends on; with none, no copy is kept.
+    embedded: Mapping[str, Embedded] = field(default_factory=dict)
+
+    def file(self, name: str) -> ModelFile:
+        """A config or a tokenizer: the one inside the weights file, or else the one beside it."""
+        return self.embedded.get(name) or self.files[0].parent / name
 
     def tensor(self, name: str, shape: Shape) -> Source:
         source = self.tensors.get(name)
@@ -52,7 +77,7 @@ class Checkpoint:
         return source
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_json(path: ModelFile) -> dict[str, Any]:
     try:
         value = json.loads(path.read_bytes())
     except OSError as error:
@@ -101,7 +126,7 @@ def _safetensors_sources(path: Path) -> Iterable[Source]:
         header = json.loads(read_values(path, 8, np.uint8, header_bytes).tobytes())
         header.pop("__metadata__", None)
         for name, entry in header.items():
-            dtype, shape = _SAFETENSORS[entry["dtype"]], tuple(int(size) for size in entry["shape"])
+            dtype, shape = NUMBERS[entry["dtype"]], tuple(int(size) for size in entry["shape"])
             start, stop = (8 + header_bytes + int(offset) for offset in entry["data_offsets"])
             if stop - start != math.prod(shape) * np.dtype(dtype).itemsize or not 0 <= start <= stop:
                 raise ValueError(f"tensor '{name}' has the wrong size")

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TypeVar
 
 from engine.errors import CheckpointError
-from engine.weights.checkpoint import AGAIN, read_json
+from engine.weights.checkpoint import AGAIN, ModelFile, read_json
 
 T = TypeVar("T")
 
@@ -16,12 +15,12 @@ T = TypeVar("T")
 class Settings:
     """One JSON object. Keys may be dotted paths; unknown keys are ignored."""
 
-    path: Path
+    path: ModelFile
     values: dict[str, Any]
     prefix: str = ""
 
     @staticmethod
-    def read(path: Path) -> Settings:
+    def read(path: ModelFile) -> Settings:
         return Settings(path, read_json(path))
 
     def find(self, key: str) -> Any:

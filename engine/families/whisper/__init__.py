@@ -9,20 +9,19 @@ from engine.families.whisper.model import Config, Whisper
 from engine.families.whisper.recogniser import WhisperRecogniser
 from engine.families.whisper.tokens import Tokens
 from engine.profile import Stage
-from engine.weights.checkpoint import open_safetensors
+from engine.weights import open_checkpoint
 from engine.weights.loader import LoadOptions, Scope
 
 
-def load_model(folder: Path, backend: Backend, options: LoadOptions) -> Whisper:
-    scope = Scope(open_safetensors(folder), options.precision.settle(half=DType.F16))
-    model = Whisper(scope["model"], Config.read(folder))
+def load_model(path: Path, backend: Backend, options: LoadOptions) -> Whisper:
+    scope = Scope(open_checkpoint(path), options.precision.settle(half=DType.F16))
+    model = Whisper(scope["model"], Config.read(path))
     scope.refuse_unused("proj_out.weight")  # A copy of the embedding.
     scope.load(backend, options)
     return model
 
 
 def load(path: Path, backend: Backend, options: LoadOptions) -> WhisperRecogniser:
-    folder = path if path.is_dir() else path.parent
     with backend.profile.stage(Stage.LOAD):
-        model = load_model(folder, backend, options)
-        return WhisperRecogniser(Decoder(backend, model, Tokens.read(folder, model.config.vocabulary)))
+        model = load_model(path, backend, options)
+        return WhisperRecogniser(Decoder(backend, model, Tokens.read(path, model.config.vocabulary)))

@@ -14,6 +14,7 @@ from engine.compute.tensor import Array, Tensor
 from engine.layers.attention import KeyValues, Placement, split_heads
 from engine.layers.basic import LayerNorm, Linear
 from engine.layers.conv import Conv1d
+from engine.weights import model_file
 from engine.weights.config import Settings
 from engine.weights.loader import Scope
 
@@ -42,8 +43,8 @@ class Config:
     alignment_heads: tuple[tuple[int, int], ...]  # The (layer, head) pairs that follow the audio in time.
 
     @staticmethod
-    def read(folder: Path) -> Config:
-        settings = Settings.read(folder / "config.json")
+    def read(path: Path) -> Config:
+        settings = Settings.read(model_file(path, "config.json"))
 
         def tower(name: str, positions: str) -> Tower:
             keys = ("d_model", f"{name}_layers", f"{name}_attention_heads", f"{name}_ffn_dim", positions)
@@ -54,7 +55,7 @@ class Config:
 
         encoder, decoder = tower("encoder", "max_source_positions"), tower("decoder", "max_target_positions")
         every = [(layer, head) for layer in range(decoder.layers) for head in range(decoder.heads)]
-        named = Settings.read(folder / "generation_config.json").get("alignment_heads", list, [])
+        named = Settings.read(model_file(path, "generation_config.json")).get("alignment_heads", list, [])
         heads = [pair for pair in every if list(pair) in named] or every[len(every) // 2 :]
         return Config(
             settings.size("num_mel_bins"), settings.size("vocab_size"), encoder, decoder, tuple(heads)

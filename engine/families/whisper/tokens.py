@@ -9,6 +9,7 @@ import numpy as np
 
 from engine.compute.tensor import Array
 from engine.decoding.bpe import Vocabulary
+from engine.weights import model_file
 from engine.weights.config import Settings
 
 _ISO_CODES = {"jw": "jv"}  # Where Whisper's own code is not the standard one.
@@ -26,9 +27,9 @@ class Tokens:
     barred_first: Array  # and for the first token of a text.
 
     @staticmethod
-    def read(folder: Path, size: int) -> Tokens:
-        settings = Settings.read(folder / "generation_config.json")
-        vocabulary = Vocabulary(folder / "tokenizer.json")
+    def read(path: Path, size: int) -> Tokens:
+        settings = Settings.read(model_file(path, "generation_config.json"))
+        vocabulary = Vocabulary(model_file(path, "tokenizer.json"))
 
         def checked(key: str, tokens: list[int]) -> list[int]:
             if not all(isinstance(token, int) and 0 <= token < size for token in tokens):
