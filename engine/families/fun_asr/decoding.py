@@ -1,0 +1,177 @@
+"""Greedy decoding of several pieces at once, each in its own lane of the cache and at its own position."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from engine.compute import ops
+from engine.compute.backend import Backend
+from engine.compute.precision import DType
+from engine.compute.tensor import Array, Tensor
+from engine.decoding.loops import loop_start
+from engine.decoding.sampling import Draw, sample
+from engine.families.fun_asr.features import features
+from engine.families.fun_asr.model import FunAsr, kept_rows
+from engine.families.fun_asr.prompt import Prompt
+from engine.layers.attention import SPAN_STEP, KeyValues, Placement, bucket
+from engine.profile import Stage
+
+CACHE_BYTES = 2 << 30  # Counted as f32. A long prompt or a small device gets fewer lanes.
+
+
+class Plan(NamedTuple):
+    lanes: int  # Pieces decoded together,
+    encoded: int  # and encoded together.
+    grain: int  # The encoder's rows are padded to a multiple of this.
+
+
+# The CPU pays for every padded row; a GPU pays for every launch and every new shape.
+CPU_PLAN = Plan(lanes=4, encoded=1, grain=32)
+GPU_PLAN = Plan(lanes=32, encoded=32, grain=128)
+
+
+@dataclass
+class Reading:
+    """What the model made of one piece."""
+
+    ends: tuple[int, ...]
+    limit: int
+    tokens: list[int] = field(default_factory=list)
+    probabilities: list[float] = field(default_factory=list)
+    done: bool = False
+    failed: bool = False  # It looped, ran out of room, or met a NaN.
+
+    def add(self, token: int, probability: float) -> None:
+        if token in self.ends and probability > 0:
+            self.done = True
+        elif len(self.tokens) == self.limit or not probability > 0:
+            self.done = self.failed = True
+        else:
+            self.tokens.append(token)
+            self.probabilities.append(probability)
+            if (keep := loop_start(self.tokens)) is not None:
+                del self.tokens[keep:], self.probabilities[keep:]
+                self.done = self.failed = True
+
+
+class Reader:
+    """Nothing of a recording stays in its cache between calls, so any number of streams can share one."""
+
+    def __init__(self, backend: Backend, model: FunAsr) -> None:
+        self.backend = backend
+        self.model = model
+        self.plan = CPU_PLAN if backend.device == "cpu" else GPU_PLAN
+        self.cache: list[KeyValues] = []
+        self._kept: list[tuple[int, ...]] = []  # The start of the prompt that each lane holds.
+        self._listen = backend.compile(model.listen, Stage.ENCODE)
+        self._prefill = backend.compile(model.prefill, Stage.PREFILL)
+        self._step = backend.compile(self._choose, Stage.STEP)
+
+    def read(self, pieces: Sequence[Array], prompt: Prompt, limit: int) -> list[Reading]:
+        """Decode pieces of samples, to at most `limit` tokens each."""
+        readings = [self.new_reading(samples, prompt, limit) for samples in pieces]
+        audio = self.listen(pieces)
+        for reading, rows in zip(readings, audio, strict=True):
+            if not np.isfinite(rows).all():
+                reading.done = reading.failed = True
+        live = [index for index, reading in enumerate(readings) if not reading.done]
+        lanes = self.reserve(len(prompt.before) + max(map(len, audio)) + len(prompt.after) + limit)
+        for first in range(0, len(live), lanes):
+            group = live[first : first + lanes]
+            starts = self.prefill(prompt, _filled_up([audio[index] for index in group], lanes))
+            self._generate([readings[index] for index in group], prompt.after[-1], starts, limit)
+        return readings
+
+    def new_reading(self, samples: Array, prompt: Prompt, limit: int) -> Reading:
+        return Reading(prompt.ends, limit)
+
+    def listen(self, pieces: Sequence[Array]) -> list[Array]:
+        """For each piece of samples, the rows `[N, C]` that stand for it in the prompt."""
+        config, plan = self.model.config, self.plan
+        heard = []
+        for first in range(0, len(pieces), plan.encoded):
+            with self.backend.profile.stage(Stage.FRONT_END):
+                group = [features(x, config.bands, config.stacked) for x in pieces[first:][: plan.encoded]]
+                inputs = padded(_filled_up(group, plan.encoded), plan.grain)
+            heard.append((group, self._listen(*inputs)))
+        return [
+            rows[: kept_rows(len(given))]
+            for group, result in heard
+            for given, rows in zip(group, result.get(), strict=False)
+        ]
+
+    def reserve(self, positions: int) -> int:
+        """Have a cache for this many positions, and return its number of lanes."""
+        length = -(-positions // SPAN_STEP) * SPAN_STEP
+        # The longer one stays when it costs no lanes: a new cache means new graphs.
+        lanes, held = self.cache[0].keys.shape[:2] if self.cache else (0, 0)
+        if held < length or (held > length and lanes < self.plan.lanes):
+            self.cache = []  # The device may not hold both.
+            sizes = self.model.config.decoder
+            lane_bytes = length * sizes.layers * 2 * sizes.kv_heads * sizes.head_size * 4
+            room = min(CACHE_BYTES, self.backend.free_bytes() // 2)
+            lanes = min(max(1, room // lane_bytes), self.plan.lanes)
+            self.cache, self._kept = self.model.decoder.new_cache(self.backend, lanes, length), [()] * lanes
+        return lanes
+
+    def prefill(self, prompt: Prompt, audio: Sequence[Array]) -> Array:
+        """Give each lane the prompt around its audio, but for the last token. Returns where that goes."""
+        count, width, start = len(audio), self.model.config.decoder.width, len(prompt.before)
+        if self._kept[:count] != [prompt.before] * count:
+            self._kept[:count] = [()] * count  # In case the job is stopped halfway through.
+            self._fill([np.zeros((0, width), np.float32)] * count, prompt.before, 0)
+            self._kept[:count] = [prompt.before] * count
+        self._fill(audio, prompt.after[:-1], start)
+        return np.array([start + len(rows) + len(prompt.after) - 1 for rows in audio])
+
+    def _fill(self, audio: Sequence[Array], tokens: Sequence[int], start: int) -> None:
+        """Each lane's audio, then the tokens. Steps overwrite a lane's padding before they see it."""
+        counts = np.array([len(rows) for rows in audio])[:, None]
+        offsets = np.arange(counts.max() + len(tokens)) - counts  # [B, N], from the end of the audio
+        rows = np.stack([np.pad(rows, [(0, offsets.shape[1] - len(rows)), (0, 0)]) for rows in audio])
+        inputs = (np.take(tokens, offsets, mode="clip"), rows, (offsets[..., None] < 0).astype(np.float32))
+        for chunk in self.model.decoder.chunks(self.cache, np.full(len(audio), start), offsets.shape[1]):
+            self._prefill(*map(chunk.of, inputs), chunk.at, self.cache)
+
+    def _choose(self, tokens: Tensor, at: Placement, cache: list[KeyValues]) -> tuple[Tensor, Tensor]:
+        logits = self.model.logits(tokens, at, cache)
+        # Among NaNs a GPU may choose -1, and the next step looks the choice up before the host has seen it.
+        token = ops.relu(sample(logits, Draw()).astype(DType.F32)).astype(DType.I32)
+        return token, ops.take(ops.softmax(logits), token)
+
+    def _generate(self, readings: list[Reading], first: int, starts: Array, limit: int) -> None:
+        def steps() -> Iterator[Any]:
+            tokens = np.full((len(starts), 1), first)
+            for done in range(limit + 1):
+                at = self.model.decoder.place(self.cache, starts + done)
+                tokens, shares = self._step(tokens, at, self.cache)
+                yield tokens, shares
+
+        for chosen in self.backend.ahead(steps()):
+            with self.backend.profile.stage(Stage.SAMPLE):
+                tokens, shares = (part.get()[:, 0].tolist() for part in chosen)
+                for reading, token, share in zip(readings, tokens, shares, strict=False):
+                    if not reading.done:
+                        reading.add(token, share)
+            if all(reading.done for reading in readings):
+                break
+        if not all(share > 0 for share in shares):
+            # A NaN in the cache spoils later pieces even from behind the mask.
+            self.backend.reset(self.cache)
+            self._kept = [()] * len(self._kept)
+
+
+def _filled_up(items: list[Array], most: int) -> list[Array]:
+    """The last is repeated up to one of a few batch sizes."""
+    return items + items[-1:] * (min(bucket(len(items)), most) - len(items))
+
+
+def padded(group: Sequence[Array], grain: int) -> tuple[Array, Array, Array]:
+    """Features of any lengths, as the arguments of `FunAsr.encode`."""
+    counts = np.array([len(rows) for rows in group])
+    length = -(-counts.max() // grain) * grain
+    real = np.arange(length) < counts[:, None]
+    rows = np.stack([np.pad(rows, [(0, length - len(rows)), (0, 0)]) for rows in group])
+    return rows, real[..., None].astype(np.float32), np.repeat(real[:, None], length, 1)

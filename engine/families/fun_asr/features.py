@@ -1,0 +1,42 @@
+"""Fun-ASR's front end: Kaldi's log-mel filter bank, stacked into rows of 60 ms."""
+
+from functools import cache
+
+import numpy as np
+
+from engine.audio import spectrum
+from engine.compute.tensor import Array
+from engine.recogniser import SAMPLE_RATE
+
+FULL_SCALE = 32768  # Kaldi works on 16-bit values. Without this, quiet bands sink to the floor of the log.
+PRE_EMPHASIS = 0.97
+FFT_SIZE = 512
+LOWEST_HZ = 20
+STRIDE_FRAMES = 6
+
+_HAMMING = np.hamming(spectrum.WINDOW_SAMPLES).astype(np.float32)
+
+
+@cache
+def _filters(bands: int) -> Array:
+    # The triangles are straight on the mel scale, where the scale's constant factor cancels.
+    points = np.log1p(np.fft.rfftfreq(FFT_SIZE, 1 / SAMPLE_RATE) / 700)
+    edges = np.linspace(np.log1p(LOWEST_HZ / 700), points[-1], bands + 2)
+    return spectrum.triangles(points, edges).astype(np.float32)
+
+
+def filter_bank(samples: Array, bands: int) -> Array:
+    """`[frames, bands]`, from at least one frame of samples."""
+    frames = spectrum.frames(samples * np.float32(FULL_SCALE))
+    frames = frames - frames.mean(1, keepdims=True)
+    frames[:, 1:] -= PRE_EMPHASIS * frames[:, :-1]
+    frames[:, 0] *= 1 - PRE_EMPHASIS  # The first sample is its own predecessor.
+    energy = spectrum.product(spectrum.power(frames * _HAMMING, FFT_SIZE), _filters(bands))
+    return np.log(np.maximum(energy, np.finfo(np.float32).eps))
+
+
+def features(samples: Array, bands: int, stacked: int) -> Array:
+    """`[T, stacked * bands]`: every sixth frame among its neighbours, the ends repeated."""
+    bank = filter_bank(samples, bands)
+    around = np.arange(0, len(bank), STRIDE_FRAMES)[:, None] + np.arange(stacked) - (stacked - 1) // 2
+    return bank[np.clip(around, 0, len(bank) - 1)].reshape(len(around), -1)

@@ -1,0 +1,52 @@
+"""Fun-ASR-Nano over audio of any length. It invents words in silence, so it hears only gated speech."""
+
+from collections.abc import Iterable, Iterator
+
+from engine.audio.gate import Piece, speech_pieces
+from engine.compute.tensor import Array
+from engine.decoding.bpe import Vocabulary
+from engine.decoding.retries import Attempt, passages
+from engine.families.fun_asr.decoding import Reader, Reading
+from engine.families.fun_asr.prompt import LANGUAGES, build_prompt
+from engine.families.fun_asr.words import language_of, timed_words, unbroken
+from engine.profile import Stage
+from engine.recogniser import Passage, Recogniser, RecogniserAbilities, RecognitionOptions
+
+PIECE_SECONDS = 15  # On longer pieces the model loops far more often.
+USUAL_TOKENS = 192  # Thrice what a piece takes; with the plain prompt, it fits the shortest cache.
+MOST_TOKENS = 512
+SKIPPED_SECONDS = 3  # No word at all for this much speech is a failure.
+
+
+class FunAsrRecogniser(Recogniser):
+    abilities = RecogniserAbilities(
+        languages=tuple(LANGUAGES),
+        options=frozenset({"language", "max_tokens", "hotwords", "spoken_numbers"}),
+        estimated_times=True,
+    )
+
+    def __init__(self, reader: Reader, vocabulary: Vocabulary) -> None:
+        self.reader = reader
+        self.vocabulary = vocabulary
+
+    def transcribe(self, audio: Iterable[Array], options: RecognitionOptions) -> Iterator[Passage]:
+        self.check(options)
+        prompt = build_prompt(self.vocabulary, options)
+        limit = min(options.max_tokens or USUAL_TOKENS, MOST_TOKENS)
+
+        def attempt(pieces: list[Piece]) -> list[Attempt]:
+            readings = self.reader.read([piece.samples for piece in pieces], prompt, limit)
+            with self.reader.backend.profile.stage(Stage.DECODE):
+                return [self._judged(*pair, options) for pair in zip(pieces, readings, strict=True)]
+
+        pieces = unbroken(speech_pieces(audio, PIECE_SECONDS))
+        profile = self.reader.backend.profile
+        yield from passages(profile.each(Stage.FRONT_END, pieces), self.reader.plan.lanes, attempt)
+
+    def _judged(self, piece: Piece, reading: Reading, options: RecognitionOptions) -> Attempt:
+        tokens = [self.vocabulary.bytes_of(token) for token in reading.tokens]
+        words = timed_words(tokens, reading.probabilities, piece)
+        language = options.language or language_of("".join(word.text for word in words))
+        doubtful = reading.failed or (not words and piece.voiced_seconds() > SKIPPED_SECONDS)
+        passage = Passage(words, piece.heard_seconds, language, doubtful)
+        return Attempt(passage, at_users_limit=len(reading.tokens) == options.max_tokens)
