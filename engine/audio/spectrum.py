@@ -41,7 +41,7 @@ def triangles(points: Array, edges: Array) -> Array:
 
 
 @cache
-def _slaney_filters(bands: int) -> Array:
+def slaney_filters(bands: int) -> Array:
     # Slaney's scale is linear up to 1 kHz, which is mel 15, then has 27 mels to each factor of 6.4.
     mels = np.linspace(0, 15 + 27 * np.log(SAMPLE_RATE / 2000) / np.log(6.4), bands + 2)
     edges = np.where(mels < 15, mels * 1000 / 15, 1000 * 6.4 ** ((mels - 15) / 27))
@@ -51,5 +51,5 @@ def _slaney_filters(bands: int) -> Array:
 
 def log_mel(samples: Array, bands: int) -> Array:
     """`[frames, bands]` of log10 energy, from samples that are already padded."""
-    energy = product(power(frames(samples) * _HANN, WINDOW_SAMPLES), _slaney_filters(bands))
+    energy = product(power(frames(samples) * _HANN, WINDOW_SAMPLES), slaney_filters(bands))
     return np.log10(np.maximum(energy, 1e-10))

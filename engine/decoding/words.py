@@ -39,7 +39,7 @@ def spell(tokens: Sequence[bytes]) -> list[Spelling]:
                 text[0].isspace()
                 or last.text[-1].isspace()
                 or _is_unspaced(text[0])
-                or (_is_unspaced(last.text[-1]) and is_spoken(text))
+                or (any(map(_is_unspaced, last.text)) and is_spoken(text))
             )
         )
         if last is None or begins:

@@ -1,0 +1,57 @@
+from types import SimpleNamespace
+
+import pytest
+
+import backends
+from backends import hardware
+from backends.ggml.cpu import compiled
+from engine.errors import BackendUnavailable
+
+
+def computer(monkeypatch, system, gpus, working, emulated=()):
+    monkeypatch.setattr(backends.sys, "platform", system)
+    monkeypatch.setattr(backends.platform, "machine", lambda: "arm64" if system == "darwin" else "x86_64")
+    monkeypatch.setattr(hardware, "gpu_kinds", lambda: gpus)
+
+    def make(name, device, threads):
+        if f"{name}:{device}" not in working:
+            raise BackendUnavailable("it is broken")
+        return SimpleNamespace(label=f"{name}:{device}", emulated=device in emulated)
+
+    return make
+
+
+@pytest.mark.parametrize(
+    ("system", "gpus", "working", "chosen", "passed_over"),
+    [
+        ("darwin", [], ["ggml:cpu", "ggml:metal", "mlx:metal"], "mlx:metal", []),
+        ("darwin", [], ["ggml:cpu", "ggml:metal"], "ggml:metal", ["mlx on metal"]),
+        ("linux", ["cuda", "vulkan"], ["ggml:cpu", "ggml:cuda", "mlx:cuda"], "ggml:cuda", []),
+        ("linux", ["cuda", "vulkan"], ["ggml:cpu", "ggml:vulkan"], "ggml:vulkan", ["ggml on cuda"]),
+        ("linux", ["vulkan"], ["ggml:cpu"], "ggml:cpu", ["ggml on vulkan"]),
+        ("linux", [], ["mlx:cpu", "ggml:cpu"], "ggml:cpu", []),
+    ],
+)
+def test_auto_takes_the_best_that_works_and_says_why(monkeypatch, system, gpus, working, chosen, passed_over):
+    opened = backends.open_backend(make=computer(monkeypatch, system, gpus, working))
+    assert opened.backend.label == chosen
+    assert opened.passed_over == tuple(f"{name}: it is broken" for name in passed_over)
+
+
+def test_an_emulated_gpu_is_used_only_when_asked_for(monkeypatch):
+    make = computer(monkeypatch, "linux", [], ["ggml:cpu", "ggml:vulkan"], emulated=["vulkan"])
+    assert backends.open_backend(make=make).backend.label == "ggml:cpu"
+    assert backends.open_backend(device="vulkan", make=make).backend.label == "ggml:vulkan"
+
+
+@pytest.mark.parametrize(("name", "device"), [("mlx", "auto"), ("auto", "cuda"), ("mlx", "vulkan")])
+def test_an_explicit_choice_never_falls_back(monkeypatch, name, device):
+    with pytest.raises(BackendUnavailable, match=name if name != "auto" else device):
+        backends.open_backend(name, device, make=computer(monkeypatch, "linux", [], ["ggml:cpu"]))
+
+
+def test_our_cpu_kernels_build_here_and_their_absence_is_only_a_warning(monkeypatch, caplog):
+    assert compiled.own_kernels() is not None
+    monkeypatch.setenv("CC", "no-such-compiler")
+    assert compiled.own_kernels.__wrapped__() is None
+    assert "C compiler" in caplog.text
