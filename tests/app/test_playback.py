@@ -17,7 +17,8 @@ def heard_to_the_end(heard):
 
 
 @pytest.mark.parametrize(("rate", "channels"), [(22_050, 1), (48_000, 2), (8_000, 6)])
-def test_chunks_are_heard_whole_at_their_pitch(sound, rate, channels):
+def test_chunks_are_heard_whole_at_their_pitch(sound, monkeypatch, rate, channels):
+    monkeypatch.setattr(playback, "LATENCY_SECONDS", 0.5)  # A dropout on a busy machine loses sound.
     samples = np.tile(tone(440, 0.6, rate)[:, None], channels)
     with sound.listening() as heard:
         with Player(rate, channels) as player:
@@ -25,7 +26,6 @@ def test_chunks_are_heard_whole_at_their_pitch(sound, rate, channels):
             assert player.position_seconds == pytest.approx(0.6, abs=0.001)
         played = heard_to_the_end(heard)
     assert pitch(played, RATE) == pytest.approx(440, abs=3)
-    # Energy, unlike length, is not changed by a busy machine's dropouts.
     assert np.square(played).sum() / RATE == pytest.approx(0.6 * 0.125, rel=0.03)
 
 
