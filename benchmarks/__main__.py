@@ -1,4 +1,4 @@
-"""Sayso beside its peers, on the CPU. Each line is a median (least to most); exit status 1 is a missed target."""
+"""Sayso beside its peers on the CPU, as median (least to most). Exit status 1 is a missed target."""
 
 import argparse
 
