@@ -12,6 +12,7 @@ import soundfile
 
 from app.cli import main
 from app.locate import Locator
+from tests.support.piper import export_random_voice
 from tests.support.sound import RATE, loud_part, sound_server, wait_for
 
 pytestmark = pytest.mark.weights
@@ -42,6 +43,15 @@ def test_text_sounds_the_same_however_it_arrives(speak, tmp_path, monkeypatch):
 def test_a_voice_may_be_a_file_and_speed_shortens_the_sound(speak):
     _, voice = Locator(lambda progress: None, lambda model: False).synthesiser(None, None)
     assert len(speak(TEXT, "--voice", str(voice), "--speed", "2")) < 0.75 * len(speak(TEXT))
+
+
+def test_a_speaker_of_a_voice_in_a_folder_can_be_chosen(speak, tmp_path):
+    export_random_voice(tmp_path / "trees.onnx", speakers=("ash", "birch"))
+    first, ash, birch = (
+        speak("Hello.", "--model", str(tmp_path), "--voice", "trees", *choice)
+        for choice in ([], ["--speaker", "ash"], ["--speaker", "birch"])
+    )
+    assert np.array_equal(first, ash) and not np.array_equal(ash, birch)
 
 
 def test_what_is_spoken_is_transcribed_back(tmp_path, capsys):
