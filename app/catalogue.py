@@ -29,6 +29,8 @@ class Licence:
     name: str
     url: str
     needs_acceptance: bool = False
+    terms: str = ""  # A summary, to show before it is accepted.
+    credit: str = ""  # To show, word for word, wherever the model is offered or used.
 
 
 @dataclass(frozen=True)
