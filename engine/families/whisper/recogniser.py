@@ -5,6 +5,7 @@ and a loop in one cannot infect the next.
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -19,7 +20,9 @@ from engine.recogniser import Passage, Recogniser, RecogniserAbilities, Recognit
 
 RETRIES = 2  # How often a piece may be halved.
 SHORTEST_RETRY_SECONDS = 3
-SKIPPED_SECONDS = 3  # One token over this much speech means that words were left out.
+# Words were left out if one token spans this much speech, or if this much follows the text.
+SKIPPED_SECONDS = 2
+UNREAD_SECONDS = 0.8
 
 
 class _Language:
@@ -43,6 +46,11 @@ def _is_noise(reading: Reading, piece: Piece) -> bool:
     """Music or a clatter that passed the gate: the model doubts that it is speech, and guesses."""
     certainty = float(np.log(reading.probabilities).mean()) if reading.tokens else -np.inf
     return reading.no_speech > 0.6 and certainty < -1
+
+
+def _skipped_speech(piece: Piece, edges: list[float]) -> bool:
+    spans = (piece.voiced_seconds(*span) for span in pairwise(edges))
+    return max(spans, default=0) > SKIPPED_SECONDS or piece.voiced_seconds(edges[-1]) > UNREAD_SECONDS
 
 
 class WhisperRecogniser(Recogniser):
@@ -76,8 +84,7 @@ class WhisperRecogniser(Recogniser):
             with self._decoder.backend.profile.stage(Stage.DECODE):
                 edges = self._token_edges(reading, piece)
                 words = self._words(reading, piece, edges)
-            spans = zip(edges, [*edges[1:], piece.seconds], strict=True)
-            skipped = max(piece.voiced_seconds(*span) for span in spans) > SKIPPED_SECONDS
+            skipped = _skipped_speech(piece, edges)
             at_users_limit = len(reading.tokens) == options.max_tokens
             can_retry = retries > 0 and piece.seconds > SHORTEST_RETRY_SECONDS and not at_users_limit
             if (reading.failed or skipped) and can_retry:
