@@ -18,9 +18,11 @@ class Speaking(Job):
     spare_seed: int = field(default_factory=lambda: secrets.randbits(31))  # For a request that names none.
 
     def run(self, engine: Engine) -> Iterator[object]:
-        seed = self.spare_seed if self.request.seed is None else self.request.seed
+        choice = self.request.choice
+        if choice.seed is None:
+            choice = replace(choice, seed=self.spare_seed)
         to_skip = self.delivered_frames
-        for event in speak(engine.runtime, replace(self.request, seed=seed)):
+        for event in speak(engine.runtime, replace(self.request, choice=choice)):
             if not isinstance(event, Sound):
                 yield event
                 continue

@@ -20,6 +20,7 @@ class Utterance(QObject):
 
     def __init__(self, jobs: Jobs, text: str, model: str, voice: str | None, speed: float) -> None:
         from app.speak import SpeakJob
+        from app.voices.choice import VoiceChoice
         from app.worker.speaking import Speaking
 
         super().__init__()
@@ -27,7 +28,7 @@ class Utterance(QObject):
         self.when = time.time()
         self.take = Take()
         self.whole = False  # The take reaches the end of the text.
-        self.task = jobs.submit(Speaking(SpeakJob(text, model, voice, speed=speed)), self.title)
+        self.task = jobs.submit(Speaking(SpeakJob(text, VoiceChoice(model, voice, speed=speed))), self.title)
         self.task.reported.connect(self._take)
         self.task.ended.connect(self._end)
 

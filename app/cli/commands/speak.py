@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
-from app.catalogue import Kind, default
 from app.cli.console import Console
-from app.cli.options import UsageError, add_engine_options, open_runtime, within
+from app.cli.options import UsageError, open_runtime
+from app.cli.voice_options import add_voice_options, voice_choice
 from app.events import Event, Progress, Sound
-from app.speak import FASTEST, SLOWEST, SpeakJob, speak
+from app.speak import SpeakJob, speak
 from app.text_input import read_stream, read_text
 from app.transcript import clock
 from engine.errors import AudioError
@@ -18,18 +18,13 @@ SUMMARY = "read text aloud, through the speakers or into a sound file"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    voice = default(Kind.SYNTHESISER).voices[0].name
     add("text", nargs="*", metavar="TEXT", help="what to say, or - to read standard input")
     add("--file", metavar="PATH", help="a text file to read")
     add(
         "-o", "--output", type=Path, metavar="FILE", help=".wav, .flac, .mp3 or .opus (default: the speakers)"
     )
     add("--overwrite", action="store_true", help="replace the output file if it exists")
-    add("--voice", metavar="NAME|FILE", help=f"a published voice, or a voice's file (default: {voice})")
-    add("--speaker", metavar="NAME", help="which speaker, in a voice that has several")
-    add("--speed", type=within(float, SLOWEST, FASTEST), default=1.0, metavar="X", help="2 is twice as fast")
-    add("--seed", type=within(int, 0, 2**63 - 1), metavar="N", help="the same seed gives the same sound")
-    add_engine_options(parser, Kind.SYNTHESISER)
+    add_voice_options(parser)
 
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
@@ -39,15 +34,7 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
     if output and output.suffix[1:].lower() not in audio_output.FORMATS:
         raise UsageError(f"--output must end with one of: .{', .'.join(audio_output.FORMATS)}")
     text = _text(arguments, console)
-    job = SpeakJob(
-        text,
-        arguments.model,
-        arguments.voice,
-        arguments.speaker,
-        arguments.speed,
-        arguments.seed,
-        arguments.max_tokens,
-    )
+    job = SpeakJob(text, voice_choice(arguments))
     with open_runtime(arguments, console) as runtime:
         sounds = _sounds(speak(runtime, job), console)
         if output:

@@ -29,7 +29,7 @@ def test_speech_goes_on_from_the_very_frame(monkeypatch, count):
     made = []
 
     def speak(runtime, request):
-        made.append(np.random.default_rng(request.seed).random((100, 1)))
+        made.append(np.random.default_rng(request.choice.seed).random((100, 1)))
         return (Sound(part, 16_000, 0) for part in np.array_split(made[-1], next(chunkings)))
 
     monkeypatch.setattr(speaking, "speak", speak)

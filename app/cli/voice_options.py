@@ -1,0 +1,27 @@
+"""The options that make a `VoiceChoice`."""
+
+import argparse
+
+from app.catalogue import Kind, default
+from app.cli.options import add_engine_options, within
+from app.voices.choice import FASTEST, SLOWEST, VoiceChoice
+
+
+def add_voice_options(parser: argparse.ArgumentParser) -> None:
+    """With the options that say where a model runs."""
+    voice = default(Kind.SYNTHESISER).voices[0].name
+    add = parser.add_argument_group("the voice (a model refuses what it cannot honour)").add_argument
+    add("--voice", metavar="NAME|FILE", help=f"a cloned or published voice, or its file (default: {voice})")
+    add("--speaker", metavar="NAME", help="which speaker, in a voice that has several")
+    add("--speed", type=within(float, SLOWEST, FASTEST), default=1.0, metavar="X", help="2 is twice as fast")
+    add("--seed", type=within(int, 0, 2**63 - 1), metavar="N", help="the same seed gives the same sound")
+    add("--temperature", type=within(float, 0, 10), metavar="X", help="higher is more varied")
+    add("--top-k", type=within(int, 0, 1_000_000), metavar="N", help="choose among the N likeliest; 0 is all")
+    add("--top-p", type=within(float, 0.001, 1), metavar="X", help="choose among the likeliest that sum to X")
+    add("--language", metavar="CODE", help="the text's language, as a hint")
+    add("--duration", type=within(float, 0.1, 1_000_000), metavar="SECONDS", help="the length to aim for")
+    add_engine_options(parser, Kind.SYNTHESISER)
+
+
+def voice_choice(arguments: argparse.Namespace) -> VoiceChoice:
+    return VoiceChoice.from_json(vars(arguments) | {"duration_seconds": arguments.duration})

@@ -1,0 +1,80 @@
+"""A model, a voice and their settings as one plain value, and the way from that to a synthesiser."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+from app import catalogue
+from app.events import Progress
+from app.runtime import Runtime
+from engine.decoding.sampling import SamplingChoice
+from engine.errors import InputError
+from engine.synthesiser import SpeechOptions, Synthesiser, VoiceSample
+
+SLOWEST, FASTEST = 0.25, 4.0
+
+
+@dataclass(frozen=True)
+class VoiceChoice:
+    """None leaves a setting to the model. Stored choices name these fields, so none may be renamed."""
+
+    model: str | None = None  # A name or a folder; None is the catalogue's default.
+    voice: str | None = None  # A cloned or published voice's name, or a voice's file.
+    speaker: str | None = None  # One of the speakers built into that voice.
+    speed: float = 1.0
+    seed: int | None = None
+    temperature: float | None = None
+    top_k: int | None = None
+    top_p: float | None = None
+    language: str | None = None  # A code or an English name.
+    duration_seconds: float | None = None  # Of all the text that is spoken in one call.
+    max_tokens: int | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        """Only what is set, so that a later field changes no stored choice."""
+        return {f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) != f.default}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(**{field.name: stored[field.name] for field in fields(cls) if field.name in stored})
+
+
+def resolve(runtime: Runtime, choice: VoiceChoice) -> tuple[Synthesiser, SpeechOptions]:
+    """The loaded model, and options that it has accepted. Cheap to call again for each sentence."""
+    from app.voices import store
+
+    if not SLOWEST <= choice.speed <= FASTEST:
+        raise InputError(f"The speed must be from {SLOWEST:g} to {FASTEST:g}, not {choice.speed:g}.")
+    cloned = store.find(choice.voice, formerly=True) if choice.voice else None
+    if cloned and choice.model is None:
+        names = [m.name for m in catalogue.models(catalogue.Kind.SYNTHESISER) if m.voice_pattern is None]
+        raise InputError(f"'{cloned.name}' is a cloned voice; add --model with one of: {', '.join(names)}.")
+    synthesiser = runtime.synthesiser(choice.model, None if cloned else choice.voice)
+    options = SpeechOptions(
+        speed=choice.speed,
+        seed=choice.seed,
+        speaker=choice.speaker,
+        voice=cloned and _sample(runtime, cloned.name, synthesiser.abilities.needs_sample_text),
+        sampling=SamplingChoice(choice.temperature, choice.top_k, choice.top_p),
+        max_tokens=choice.max_tokens,
+        language=catalogue.language_code(choice.language or ""),
+        duration_seconds=choice.duration_seconds,
+    )
+    synthesiser.check(options)
+    return synthesiser, options
+
+
+def _sample(runtime: Runtime, name: str, needs_text: bool) -> VoiceSample:
+    from app.voices import sample_text, store
+
+    voice = store.get(name, formerly=True)
+    if needs_text and not voice.text:
+        runtime.report(Progress(f"Listening to {voice.name}"))
+        heard = sample_text.hear(runtime, voice.sample.samples)
+        if not heard:
+            raise InputError(
+                f"No words were heard in the sample of '{voice.name}', and this model must be told them; "
+                "make the voice again, with its text."
+            )
+        voice = store.set_text(voice, heard)
+    return voice.sample
