@@ -7,6 +7,7 @@ logits for the last position and the wanted rows only. Prefill is the same call 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -150,6 +151,13 @@ class Decoder:
         self.precision = scope.precision
         self.blocks = [Block(scope[config.names.layers][index], config) for index in range(config.layers)]
         self.norm = _norm(scope[config.names.final_norm], config) if config.names.final_norm else None
+
+    def narrowed(self, window: int | None) -> Decoder:
+        """The same weights with a window of at most this many positions, and so a smaller cache."""
+        other = copy(self)
+        if window is not None:
+            other.config = replace(self.config, window=min(window, self.config.window or window))
+        return other
 
     def new_cache(self, backend: Backend, batch: int, positions: int) -> list[KeyValues]:
         """With a window, `positions` is the most steps in one call, and the cache is an endless ring."""

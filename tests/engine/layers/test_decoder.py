@@ -96,6 +96,13 @@ def test_a_ring_forgets_beyond_its_window_however_often_it_wraps(backend, window
     assert_close(np.hstack(logits), expected[:, 500:], f32_tolerance(backend))
 
 
+def test_a_narrowed_decoder_sees_fewer_positions_but_never_more(backend, windowed):
+    decoder = LanguageModel(windowed[0], backend, F32).decoder
+    cache = decoder.new_cache(backend, 1, 1)
+    seen = [decoder.narrowed(window).place(cache, 100).mask.sum() for window in (10, 99, None)]
+    assert seen == [10, 48, 48]
+
+
 def test_a_cache_without_a_window_refuses_to_wrap(backend, qwen):
     model = LanguageModel(qwen[0], backend, F32)
     with pytest.raises(ShapeError):
