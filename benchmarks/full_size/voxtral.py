@@ -1,0 +1,139 @@
+"""Voxtral Realtime at its published size, with random weights and the token pattern of real speech."""
+
+import json
+import time
+from base64 import b64encode
+from itertools import islice, product
+from pathlib import Path
+from string import ascii_lowercase
+from typing import Any
+
+import numpy as np
+
+from benchmarks.random_weights import layout_of, write_safetensors
+from engine.compute.backend import Backend
+from engine.compute.tensor import Array
+from engine.decoding.sampling import Draw
+from engine.families.voxtral import load_parts
+from engine.families.voxtral.model import ROW_SAMPLES, Config, Voxtral
+from engine.families.voxtral.recogniser import VoxtralRecogniser
+from engine.families.voxtral.stream import GUESSED_ROWS, Runner, State, Token
+from engine.families.voxtral.tokens import PAD, WORD
+from engine.profile import Stage
+from engine.recogniser import SAMPLE_RATE, RecognitionOptions
+from engine.weights.config import Settings
+from engine.weights.loader import LoadOptions
+
+CONTROLS = 1000
+
+_TOWER = {"rms_norm_eps": 1e-5, "rope_parameters": {"rope_theta": 1e6, "rope_type": "default"}}
+PUBLISHED: dict[str, Any] = {
+    "model_type": "voxtral_realtime",
+    "audio_length_per_tok": 8,
+    "downsample_factor": 4,
+    "default_num_delay_tokens": 6,
+    "audio_config": _TOWER
+    | {
+        "hidden_size": 1280,
+        "intermediate_size": 5120,
+        "num_hidden_layers": 32,
+        "num_attention_heads": 32,
+        "head_dim": 64,
+        "sliding_window": 750,
+        "num_mel_bins": 128,
+    },
+    "text_config": _TOWER
+    | {
+        "hidden_size": 3072,
+        "intermediate_size": 9216,
+        "num_hidden_layers": 26,
+        "num_attention_heads": 32,
+        "num_key_value_heads": 8,
+        "head_dim": 128,
+        "sliding_window": 8192,
+        "vocab_size": 131_072,
+        "max_position_embeddings": 131_072,
+    },
+}
+
+
+def write(folder: Path, settings: dict[str, Any] = PUBLISHED) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "config.json").write_text(json.dumps(settings))
+    config = Config.read(Settings.read(folder / "config.json"))
+    words = islice(product(ascii_lowercase, repeat=4), config.vocabulary - CONTROLS)
+    vocabulary = [{"token_bytes": b64encode("".join((" ", *word)).encode()).decode()} for word in words]
+    tekken = {"config": {"default_num_special_tokens": CONTROLS}, "vocab": vocabulary}
+    (folder / "tekken.json").write_text(json.dumps(tekken))
+    write_safetensors(folder / "model.safetensors", layout_of(lambda scope: Voxtral(scope, config)))
+
+
+def speech_pattern(vocabulary: int) -> list[int]:
+    """65% padding. In every hundred tokens, 15 groups of one or two text tokens lie at random."""
+    random = np.random.default_rng(0)
+    sizes = [size for _ in range(20) for size in random.permutation([0] * 65 + [1] * 10 + [2] * 5)]
+    groups = (
+        [WORD, *random.integers(CONTROLS, vocabulary, size).tolist()] if size else [PAD] for size in sizes
+    )
+    return [token for group in groups for token in group]
+
+
+class _Patterned(Runner):
+    """Does all the work of every step, then answers as real weights would."""
+
+    def __init__(self, backend: Backend, model: Voxtral) -> None:
+        super().__init__(backend, model)
+        self._pattern = speech_pattern(model.config.vocabulary)
+
+    def choose(self, state: State, position: int, tokens: list[int], rows: Array, by: Draw) -> list[Token]:
+        chosen = super().choose(state, position, tokens, rows, by)
+        if not all(token.probability for token in chosen):
+            raise RuntimeError(f"The logits at position {position} are not finite.")
+        return [Token(self._pattern[(position + at) % len(self._pattern)], 1) for at in range(len(chosen))]
+
+
+def _timed(name: str, runner: Runner, vocabulary: list[bytes], audio: Array, size: int) -> dict[str, float]:
+    """The first run builds the graphs; the second replays them."""
+    recogniser, profile = VoxtralRecogniser(runner, vocabulary), runner.backend.profile
+    chunks = np.split(audio, range(size, len(audio), size))
+    seconds, figures = len(audio) / SAMPLE_RATE, {}
+    for label in (f"{name}_first_run", name):
+        before, began = profile.seconds.copy(), time.perf_counter()
+        words = sum(len(passage.words) for passage in recogniser.transcribe(chunks, RecognitionOptions()))
+        figures[f"{label}_times_real_time"] = seconds / (time.perf_counter() - began)
+        if words < seconds:
+            raise RuntimeError(f"Only {words} words in {seconds:.0f} s: the audio must be unbroken speech.")
+    for stage in (Stage.FRONT_END, Stage.ENCODE, Stage.STEP, Stage.SAMPLE, Stage.DECODE):
+        spent = profile.seconds[stage] - before[stage]
+        figures[f"{name}_{stage.name.lower()}_ms_per_second"] = 1000 * spent / seconds
+    return figures
+
+
+def _step_ms(runner: Runner, position: int, count: int) -> float:
+    with runner.borrow(None) as state:
+        rows, times = np.zeros((count, state.decoder.config.width), np.float32), []
+        for _ in range(20):
+            began = time.perf_counter()
+            runner.choose(state, position, [PAD] * count, rows, Draw())
+            times.append(time.perf_counter() - began)
+    return 1000 * float(np.median(times))
+
+
+def measure(
+    folder: Path, backend: Backend, options: LoadOptions, audio: Array | None, quick: bool
+) -> dict[str, float]:
+    """Offline, audio comes a second at a time, as from a file; streaming, 80 ms at a time."""
+    if audio is None:
+        raise ValueError("Give some speech: the model does not run on anything else.")
+    model, vocabulary = load_parts(folder, backend, options)
+    runner = _Patterned(backend, model)
+    offline, streaming = (
+        np.resize(audio, SAMPLE_RATE * length) for length in ((6, 4) if quick else (90, 40))
+    )
+    figures = _timed("offline", runner, vocabulary, offline, SAMPLE_RATE)
+    figures |= _timed("streaming", runner, vocabulary, streaming, ROW_SAMPLES)
+    if not quick:
+        for name, position in (("early", 200), ("full_window", 10_000)):
+            figures[f"step_{name}_ms"] = _step_ms(runner, position, 1)
+            figures[f"guessing_step_{name}_ms"] = _step_ms(runner, position, GUESSED_ROWS)
+    return figures

@@ -1,0 +1,139 @@
+"""Finding stretches of speech as the audio arrives, so that the model never runs on silence or music.
+
+The engine's other gate waits for a whole piece. This one decides row by row, from the past alone, so how
+the audio is cut into chunks changes nothing.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.audio.gate import BEGINS, ENDS
+from engine.audio.voice import FRAME_SAMPLES, VoiceDetector
+from engine.compute.tensor import Array
+from engine.families.voxtral.model import ROW_SAMPLES
+from engine.recogniser import SAMPLE_RATE
+
+CLEAR = 0.9  # The detector seldom gives more to music or a clatter.
+# In beats of 80 ms.
+LEAD = 12  # Kept before speech.
+ONSET = 6  # A sound is judged over this long. The model could not have written its first word any sooner.
+FEWEST_VOICED = 4  # Of an onset that is never clear; less is a noise.
+LONGEST_PAUSE = 40  # A longer one ends the stretch.
+BREATH = 4  # A pause at which a stretch that is nearly too long can end.
+BLOCK = 256  # The most that is worked on at once.
+
+
+class Beat(NamedTuple):
+    """One row's worth of the recording."""
+
+    number: int
+    samples: Array  # Fewer than a row's only at the very end.
+    voiced: bool
+    clear: bool
+
+    @property
+    def end_seconds(self) -> float:
+        return (self.number * ROW_SAMPLES + len(self.samples)) / SAMPLE_RATE
+
+
+@dataclass(frozen=True)
+class Part:
+    """The next beats of a stretch. Its first part is always the same beats, ending with the onset."""
+
+    beats: list[Beat]
+    ends: bool = False
+    skipped: int = 0  # With no stretch open: nothing before this beat will be in one.
+
+
+def start_seconds(beat: int) -> float:
+    return beat * ROW_SAMPLES / SAMPLE_RATE
+
+
+def clear(beats: Sequence[Beat]) -> int:
+    return sum(beat.clear for beat in beats)
+
+
+def _is_speech(onset: Sequence[Beat]) -> bool:
+    return voiced(onset) >= (2 if clear(onset) else FEWEST_VOICED)
+
+
+def voiced(beats: Sequence[Beat]) -> int:
+    return sum(beat.voiced for beat in beats)
+
+
+class _Judge:
+    """Cuts audio into beats. A beat is voiced if any of the detector's frames that end in it is."""
+
+    def __init__(self) -> None:
+        self._detector = VoiceDetector()
+        self._uncut = self._unjudged = np.zeros(0, np.float32)
+        self._number = 0
+        self._speaking = False
+
+    def beats(self, samples: Array, is_last: bool = False) -> list[Beat]:
+        samples = np.concatenate([self._uncut, np.nan_to_num(samples, posinf=0, neginf=0)], dtype=np.float32)
+        length = len(samples) if is_last else len(samples) // ROW_SAMPLES * ROW_SAMPLES
+        samples, self._uncut = samples[:length], samples[length:]
+
+        waiting = np.concatenate([self._unjudged, samples])
+        ends = range(FRAME_SAMPLES - len(self._unjudged), length + 1, FRAME_SAMPLES)
+        frames, self._unjudged = np.split(waiting, [len(ends) * FRAME_SAMPLES])
+        chances = self._detector.probabilities(frames.reshape(-1, FRAME_SAMPLES)).tolist() if ends else []
+        starts = range(0, length, ROW_SAMPLES)
+        strengths = [0.0] * len(starts)
+        for end, chance in zip(ends, chances, strict=True):
+            self._speaking = chance > (ENDS if self._speaking else BEGINS)
+            if self._speaking:
+                index = (end - 1) // ROW_SAMPLES
+                strengths[index] = max(strengths[index], chance)
+
+        beats = [
+            Beat(self._number + index, samples[start : start + ROW_SAMPLES], strength > 0, strength > CLEAR)
+            for index, (start, strength) in enumerate(zip(starts, strengths, strict=True))
+        ]
+        self._number += len(beats)
+        return beats
+
+
+class _Gate:
+    def __init__(self, longest: int) -> None:
+        self._longest = longest
+        self._lead: list[Beat] = []
+        self._length = 0  # Of the open stretch.
+        self._pause = 0
+
+    def parts(self, beats: list[Beat]) -> Iterator[Part]:
+        gathered: list[Beat] = []
+        for beat in beats:
+            self._pause = 0 if beat.voiced else self._pause + 1
+            if self._length:
+                gathered.append(beat)
+                self._length += 1
+                pause = BREATH if self._length > self._longest * 7 // 8 else LONGEST_PAUSE
+                if self._pause >= pause or self._length >= self._longest:
+                    yield Part(gathered, ends=True)
+                    gathered, self._length = [], 0
+                continue
+            self._lead = [*self._lead, beat][-(LEAD + ONSET) :]
+            onset = self._lead[-ONSET:]
+            if len(onset) == ONSET and onset[0].voiced and _is_speech(onset):
+                yield Part(self._lead)
+                self._length, self._lead = len(self._lead), []
+        yield Part(gathered, skipped=self._lead[0].number if self._lead else 0)
+
+    def last_part(self) -> Part:
+        """With any onset that the end has cut short."""
+        return Part(self._lead if _is_speech(self._lead[-ONSET:]) else [], ends=True)
+
+
+def parts(audio: Iterable[Array], longest: int) -> Iterator[Part]:
+    """At least one part for each chunk, before the next is read. No stretch has over `longest` beats."""
+    judge, gate = _Judge(), _Gate(longest)
+    for chunk in audio:
+        for start in range(0, max(len(chunk), 1), BLOCK * ROW_SAMPLES):
+            yield from gate.parts(judge.beats(chunk[start : start + BLOCK * ROW_SAMPLES]))
+    yield from gate.parts(judge.beats(np.zeros(0, np.float32), is_last=True))
+    yield gate.last_part()

@@ -1,0 +1,96 @@
+"""Voxtral over audio of any length, live or from a file: a fresh stream for each stretch of speech."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from engine.compute.tensor import Array
+from engine.decoding.sampling import Sampling
+from engine.errors import InputError
+from engine.families.voxtral import gate, language
+from engine.families.voxtral.model import ROW_SECONDS
+from engine.families.voxtral.stream import MOST_ROWS, ROWS_AFTER, ROWS_BEFORE, Runner, Stream
+from engine.families.voxtral.stretch import RETRY_SILENCE, Stretch
+from engine.profile import Stage
+from engine.recogniser import SAMPLE_RATE, Passage, Recogniser, RecogniserAbilities, RecognitionOptions
+
+ROW_MS = round(1000 * ROW_SECONDS)
+DELAYS_MS = (*range(ROW_MS, 1201, ROW_MS), 2400)  # Those it was trained with.
+FEWEST_POSITIONS = MOST_ROWS  # The longest prompt.
+
+
+class VoxtralRecogniser(Recogniser):
+    abilities = RecogniserAbilities(
+        languages=language.LANGUAGES,
+        options=frozenset({"max_tokens", "sampling", "seed", "delay_ms", "cache_positions"}),
+        streams=True,
+    )
+
+    def __init__(self, runner: Runner, vocabulary: Sequence[bytes]) -> None:
+        self._runner = runner
+        self._vocabulary = vocabulary
+        language.load()
+
+    def check(self, options: RecognitionOptions) -> None:
+        super().check(options)
+        _sampling(options)
+        if options.delay_ms not in (None, *DELAYS_MS):
+            raise InputError(
+                f"This model cannot work with a delay of {options.delay_ms} ms; "
+                f"use a multiple of {ROW_MS} up to {DELAYS_MS[-2]}, or {DELAYS_MS[-1]}."
+            )
+        if options.cache_positions is not None and options.cache_positions < FEWEST_POSITIONS:
+            raise InputError(
+                f"A cache of {options.cache_positions} positions cannot hold this model's prompt; "
+                f"use {FEWEST_POSITIONS} or more."
+            )
+        if options.max_tokens is not None and options.max_tokens < 1:
+            raise InputError("A limit on tokens must be 1 or more.")
+
+    def transcribe(self, audio: Iterable[Array], options: RecognitionOptions) -> Iterator[Passage]:
+        self.check(options)
+        seconds, heard, spoken = 0.0, 0.0, language.Language()
+
+        def counted() -> Iterator[Array]:
+            nonlocal seconds
+            samples = 0
+            for chunk in audio:
+                samples += len(chunk)
+                seconds = samples / SAMPLE_RATE
+                yield chunk
+
+        for passage in self._passages(counted(), options):
+            heard = max(heard, passage.heard_seconds)
+            with self._runner.backend.profile.stage(Stage.DECODE):
+                code = spoken.after("".join(word.text for word in passage.words)) if passage.words else None
+            yield replace(passage, heard_seconds=heard, language=code)
+        yield Passage((), max(heard, seconds))
+
+    def _passages(self, audio: Iterable[Array], options: RecognitionOptions) -> Iterator[Passage]:
+        runner, config = self._runner, self._runner.model.config
+        delay = options.delay_ms // ROW_MS if options.delay_ms else config.delay
+        sampling = _sampling(options)
+        random = np.random.default_rng(None if options.seed is None else options.seed % 2**64)
+        longest = config.positions - (ROWS_BEFORE + RETRY_SILENCE + delay + ROWS_AFTER)
+
+        with runner.borrow(options.cache_positions) as state:
+
+            def new_stream() -> Stream:
+                return Stream(runner, state, delay, sampling, random)
+
+            stretch = None
+            for part in runner.backend.profile.each(Stage.FRONT_END, gate.parts(audio, longest)):
+                if stretch is None and part.beats:
+                    stretch = Stretch(part.beats, new_stream, self._vocabulary, options.max_tokens)
+                if stretch is not None:
+                    yield from stretch.hear(part.beats, part.ends)
+                yield Passage((), stretch.heard_seconds if stretch else gate.start_seconds(part.skipped))
+                if part.ends:
+                    stretch = None
+
+
+def _sampling(options: RecognitionOptions) -> Sampling:
+    """Greedy, unless asked otherwise. Top-k or top-p alone would change nothing at a temperature of 0."""
+    choice = options.sampling
+    return choice.settle(Sampling(temperature=float(choice.top_k is not None or choice.top_p is not None)))

@@ -1,0 +1,166 @@
+"""Transcribing one stretch of speech, starting the model afresh wherever it fails.
+
+It is known to write only padding over speech for minutes, to end its text in the middle of the audio, and
+to miss speech that is very quiet or starts at once. So audio is kept until words answer it. After a failure
+it is heard again, louder and after more silence; what fails twice is marked as doubtful.
+"""
+
+from collections.abc import Callable, Generator, Iterator, Sequence
+
+import numpy as np
+
+from engine.compute.tensor import Array
+from engine.decoding.loops import FEWEST_TURNS, LONGEST_PERIOD, loop_start
+from engine.decoding.words import is_spoken
+from engine.families.voxtral.gate import FEWEST_VOICED, Beat, clear, start_seconds, voiced
+from engine.families.voxtral.model import ROW_SAMPLES
+from engine.families.voxtral.stream import Stream, Token
+from engine.families.voxtral.tokens import END
+from engine.families.voxtral.words import Group, spoken_span
+from engine.recogniser import Passage
+
+# In beats of 80 ms.
+STALLED = 64  # Of voice without a word.
+MISSED = 10  # Of clear voice without a word, at the end or after a failure: more than a cough.
+SHORTEST_TRY = 12  # So that a model that fails at once still gets through the audio.
+RETRY_SILENCE = 16
+SETTLED = 8  # Of quiet, after which no word is still to come.
+
+# Peaks of the samples.
+QUIET = 0.05  # Speech below this is raised,
+RAISED = 0.3  # to this,
+LOUDEST = 0.9  # until something would pass this.
+MOST_GAIN = 100
+
+
+def _peak(beats: Sequence[Beat]) -> float:
+    return max((float(np.abs(beat.samples).max()) for beat in beats), default=0.0)
+
+
+class _Try:
+    """One stream, from beat `first` on. `peak` is that of the speech it is about to hear, or 0."""
+
+    def __init__(self, stream: Stream, first: int, peak: float, is_retry: bool) -> None:
+        self._stream = stream
+        self._silence = np.zeros(is_retry * RETRY_SILENCE * ROW_SAMPLES, np.float32)
+        self._gain = min(RAISED / peak, MOST_GAIN) if 0 < peak < (RAISED if is_retry else QUIET) else 1.0
+        self.first = self.fed = first
+        self.beat = first - is_retry * RETRY_SILENCE  # The next token is about the audio before this one.
+        self.group = Group()
+        self.recent: list[int] = []  # Text tokens, to notice a loop in.
+
+    def _levelled(self, beat: Beat) -> Array:
+        if self._gain > 1 and (peak := _peak([beat])) * self._gain > LOUDEST:
+            self._gain = max(1.0, RAISED / peak)
+        return beat.samples * self._gain
+
+    def tokens(self, beats: Sequence[Beat], ends: bool) -> Iterator[Token]:
+        samples = np.concatenate([self._silence, *map(self._levelled, beats)])
+        self._silence = self._silence[:0]
+        self.fed += len(beats)
+        yield from self._stream.hear(samples)
+        if ends:
+            yield from self._stream.finish()
+
+
+class Stretch:
+    def __init__(
+        self,
+        opening: Sequence[Beat],
+        new_stream: Callable[[], Stream],
+        vocabulary: Sequence[bytes],
+        max_tokens: int | None,
+    ) -> None:
+        self._new_stream = new_stream
+        self._vocabulary = vocabulary
+        self._tokens_left = np.inf if max_tokens is None else max_tokens
+        self._beats: list[Beat] = []  # All that have come, from `_answered` on.
+        self._answered = self._retried = self._stop = opening[0].number
+        self._last_end = self.heard_seconds = start_seconds(self._answered)
+        self._seconds = opening[-1].end_seconds
+        self._lost = 0  # Clear beats given up on since the last word or warning.
+        self._try = _Try(new_stream(), self._answered, _peak(opening), is_retry=False)
+
+    def hear(self, beats: Sequence[Beat], ends: bool) -> Iterator[Passage]:
+        """The passages that these beats complete. The first call brings the opening."""
+        self._beats += beats
+        self._stop += len(beats)
+        if beats:
+            self._seconds = beats[-1].end_seconds
+        while self._tokens_left >= 0 and (yield from self._follow(ends)):
+            yield from self._start_again()
+            if ends and not self._beats:
+                break
+        if self._tokens_left < 0:
+            self._beats.clear()
+            if ends:
+                yield Passage((), self._seconds, doubtful=True)
+
+    def _follow(self, ends: bool) -> Generator[Passage, None, bool]:
+        """Run the stream over the beats that it has not heard. The result is whether it failed."""
+        run = self._try
+        for token in run.tokens(self._beats[run.fed - self._answered :], ends):
+            spelling = self._vocabulary[token.id]
+            if run.group.tokens and (not spelling or run.group.is_full(spelling)):
+                yield from self._words()
+            loops = False
+            if spelling:
+                self._tokens_left -= 1
+                if self._tokens_left < 0:
+                    yield from self._words()
+                    return False
+                run.group.add(spelling, token.probability, run.beat)
+                run.recent = [*run.recent[-LONGEST_PERIOD * FEWEST_TURNS :], token.id]
+                loops = loop_start(run.recent) is not None
+            run.beat += 1
+
+            broke = token.id == END or token.probability == 0
+            if broke and run.beat >= self._stop:
+                break
+            if loops or (broke and run.beat >= run.first + SHORTEST_TRY):
+                yield from self._words(doubtful=loops)
+                return True
+            if not run.group.tokens and self._is_stalled():
+                return True
+        if ends:
+            yield from self._words()
+        return ends and clear(self._beats) >= MISSED
+
+    def _before(self, beat: int) -> list[Beat]:
+        return self._beats[: max(0, beat - self._answered)]
+
+    def _answer(self, beat: int) -> None:
+        """Nothing before `beat` will be heard again."""
+        count = len(self._before(beat))
+        del self._beats[:count]
+        self._answered += count
+        self.heard_seconds = min(start_seconds(self._answered), self._seconds)
+
+    def _is_stalled(self) -> bool:
+        waiting = self._before(self._try.beat)
+        count = voiced(waiting)
+        if count < FEWEST_VOICED and not voiced(waiting[-SETTLED:]):
+            self._answer(min(self._try.beat, self._stop) - SETTLED)
+        return count >= STALLED
+
+    def _words(self, doubtful: bool = False) -> Iterator[Passage]:
+        group = self._try.group
+        said = self._before(group.ended)
+        span = spoken_span(said) if said else (self.heard_seconds, self.heard_seconds)
+        words = group.take(span, self._last_end)
+        if any(is_spoken(word.text) for word in words):
+            self._last_end, self._lost = words[-1].end, 0
+            self._answer(group.ended)
+        if words or doubtful:
+            yield Passage(tuple(words), self.heard_seconds, doubtful=doubtful)
+
+    def _start_again(self) -> Iterator[Passage]:
+        peak = _peak([beat for beat in self._before(self._try.beat) if beat.voiced])
+        twice = self._before(self._retried)
+        self._lost += clear(twice)
+        self._answer(self._retried)
+        if self._lost >= MISSED or voiced(twice) >= STALLED:
+            self._lost = 0
+            yield Passage((), self.heard_seconds, doubtful=True)
+        self._retried = max(self._retried, self._try.beat)
+        self._try = _Try(self._new_stream(), self._answered, peak, is_retry=True)
