@@ -3,34 +3,33 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from app.audio_input import AudioFile
-from app.catalogue import language_code
 from app.events import Event, Heard, Notice, Progress, Transcribed
+from app.recognition import Recognition
 from app.runtime import Runtime
 from app.transcript import Segment, Segmenter, Transcript, clock
+from app.vocabulary import Replacer
 from engine.compute.tensor import Array
-from engine.recogniser import Passage, RecogniserAbilities, RecognitionOptions
+from engine.recogniser import Passage, RecogniserAbilities
 
 
 @dataclass(frozen=True)
 class TranscribeJob:
     path: Path
-    model: str | None = None  # A name or a folder; None is the catalogue's default.
-    language: str | None = None  # None detects it.
+    recognition: Recognition = field(default_factory=Recognition)
     track: int | None = None  # Counting audio tracks from 1; None is the file's main one.
-    max_tokens: int | None = None
 
 
 def transcribe(runtime: Runtime, job: TranscribeJob) -> Iterator[Event]:
     """Yields `Progress`, `Notice` and `Heard`, and `Transcribed` last. Raises a `SaysoError` on failure."""
     # The file is opened first, so that a bad one costs no download.
     with closing(AudioFile(job.path, job.track)) as audio:
-        recogniser = runtime.recogniser(job.model)
-        options = RecognitionOptions(language=language_code(job.language or ""), max_tokens=job.max_tokens)
-        recogniser.check(options)
+        recogniser = runtime.recogniser(job.recognition.model)
+        options, remarks = job.recognition.settle(recogniser)
+        yield from remarks
         if job.track is None and len(audio.tracks) > 1:
             yield Notice(f"{job.path} has {audio.describe_tracks()}. Using track {audio.track}.")
 
@@ -42,7 +41,7 @@ def transcribe(runtime: Runtime, job: TranscribeJob) -> Iterator[Event]:
 
         activity = f"Transcribing {job.path.name}"
         yield Progress(activity, 0, audio.expected_seconds, "seconds")
-        draft = _Draft(job.path)
+        draft = _Draft(job.path, Replacer(job.recognition.replacements))
         for passage in recogniser.transcribe(pieces(), options):
             yield from draft.add(passage)
             yield Progress(activity, passage.heard_seconds, audio.expected_seconds, "seconds")
@@ -52,7 +51,8 @@ def transcribe(runtime: Runtime, job: TranscribeJob) -> Iterator[Event]:
 class _Draft:
     """A transcript in the making, and the events that tell of it."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, replacer: Replacer) -> None:
+        self._replacer = replacer
         self._path = path
         self._segmenter = Segmenter()
         self._segments: list[Segment] = []
@@ -86,7 +86,7 @@ class _Draft:
         yield Transcribed(Transcript(segments, language, audio.seconds, abilities.estimated_times, warnings))
 
     def _keep(self, segments: list[Segment]) -> Iterator[Event]:
-        if segments:
+        if segments := self._replacer.segments(segments):
             self._segments += segments
             yield Heard(tuple(segments))
 

@@ -14,6 +14,7 @@ _DESCRIPTIONS = {
     "language": "a choice of language",
     "speed": "a choice of speed",
     "speaker": "a choice of speaker",
+    "translate": "translation",
     "seed": "a seed",
     "max_tokens": "a limit on tokens",
 }

@@ -45,6 +45,7 @@ class RecognitionOptions:
     max_tokens: int | None = None  # For each piece of audio; None is the model's own limit.
     hotwords: tuple[str, ...] = ()  # Names and phrases to listen for.
     spoken_numbers: bool = False  # Write numbers as they were said, not as digits.
+    translate: bool = False  # Write English, whatever language is spoken.
     sampling: SamplingChoice = field(default_factory=SamplingChoice)
     seed: int | None = None
     delay_ms: int | None = None  # How far a streaming model listens ahead.

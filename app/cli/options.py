@@ -12,6 +12,7 @@ from app.cli.console import Console
 from engine.compute.precision import DType, WeightType
 
 if TYPE_CHECKING:
+    from app.recognition import Recognition
     from app.runtime import Runtime
 
 Number = TypeVar("Number", int, float)
@@ -57,6 +58,58 @@ def add_engine_options(parser: argparse.ArgumentParser, kind: catalogue.Kind) ->
     add("--max-tokens", type=within(int, 1, 1_000_000), metavar="N", help="for each piece of audio or text")
     add("--threads", type=within(int, 1, MOST_THREADS), metavar="N", help="threads on the CPU")
     add("--profile", action="store_true", help="afterwards, show the time that each stage took")
+
+
+def add_recognition_options(parser: argparse.ArgumentParser) -> None:
+    """With those of `add_engine_options`. `recognition` reads them back."""
+    add = parser.add_argument_group("what is written").add_argument
+    add("--language", metavar="CODE", help="the language spoken, such as de (default: detect it)")
+    add("--translate", action="store_true", help="write English, whatever language is spoken")
+    add("--hotword", action="append", metavar="TEXT", help="a name or phrase to listen for; may be repeated")
+    add(
+        "--replace",
+        action="append",
+        type=_replacement,
+        metavar="HEARD=WANTED",
+        help="write one phrase in place of another; may be repeated",
+    )
+    add("--spoken-numbers", action="store_true", help="write numbers as they were said, not as digits")
+    add = parser.add_argument_group("decoding, for models that offer the choice").add_argument
+    add("--delay", type=within(int, 1, 60_000), metavar="MS", help="how far a streaming model listens ahead")
+    add("--cache-length", type=within(int, 1, 1_000_000), metavar="N", help="positions that it remembers")
+    add("--temperature", type=within(float, 0, 100), metavar="T", help="0 always takes the likeliest token")
+    add("--top-k", type=within(int, 0, 1_000_000), metavar="K", help="choose among this many tokens")
+    add("--top-p", type=within(float, 0.001, 1), metavar="P", help="choose within this much probability")
+    add("--seed", type=within(int, 0, 2**63 - 1), metavar="N", help="the same seed gives the same text")
+    add_engine_options(parser, catalogue.Kind.RECOGNISER)
+
+
+def recognition(arguments: argparse.Namespace) -> Recognition:
+    from app.recognition import Recognition
+
+    return Recognition(
+        model=arguments.model,
+        language=arguments.language,
+        translate=arguments.translate,
+        hotwords=tuple(arguments.hotword or ()),
+        replacements=tuple(arguments.replace or ()),
+        spoken_numbers=arguments.spoken_numbers,
+        max_tokens=arguments.max_tokens,
+        temperature=arguments.temperature,
+        top_k=arguments.top_k,
+        top_p=arguments.top_p,
+        seed=arguments.seed,
+        delay_ms=arguments.delay,
+        cache_positions=arguments.cache_length,
+    )
+
+
+def _replacement(text: str) -> tuple[str, str]:
+    from app.vocabulary import parse_replacement
+
+    if pair := parse_replacement(text):
+        return pair
+    raise argparse.ArgumentTypeError(f"'{text}' is not of the form HEARD=WANTED")
 
 
 @contextmanager

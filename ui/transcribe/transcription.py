@@ -50,6 +50,7 @@ class Transcription(QObject):
         return self.finished or Transcript(tuple(self.segments), None, self.seconds or 0.0, warnings=warning)
 
     def start(self, jobs: Jobs, model: str, language: str | None) -> None:
+        from app.recognition import Recognition
         from app.transcribe import TranscribeJob
         from app.worker.transcribing import Transcribing
 
@@ -57,7 +58,9 @@ class Transcription(QObject):
             return
         self.trouble, self.remarks = None, []
         self._replacing = True
-        self.task = jobs.submit(Transcribing(TranscribeJob(self.path, model, language)), self.title)
+        self.task = jobs.submit(
+            Transcribing(TranscribeJob(self.path, Recognition(model, language))), self.title
+        )
         self.task.reported.connect(self._take)
         self.task.ended.connect(self._end)
         self.changed.emit()

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING
 
 from app import export
 from app.batch import output_names
-from app.catalogue import Kind
 from app.cli.console import Console
-from app.cli.options import UsageError, add_engine_options, open_runtime, within
+from app.cli.options import UsageError, add_recognition_options, open_runtime, recognition, within
 from app.events import Heard, Transcribed
 from app.files import OutputError, atomic_path, check_writable
 from app.transcript import Transcript
@@ -28,9 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--format", type=str.lower, choices=export.FORMATS, help="default: by the output's extension, or txt")
     add("-o", "--output", metavar="PATH", help="a file, or a folder for several (default: standard output)")
     add("--overwrite", action="store_true", help="replace output files that already exist")
-    add("--language", metavar="CODE", help="the language spoken, such as de (default: detect it)")
     add("--track", type=within(int, 1, 9999), metavar="N", help="which audio track, counting from 1")
-    add_engine_options(parser, Kind.RECOGNISER)
+    add_recognition_options(parser)
 
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
@@ -111,8 +109,7 @@ class _Batch:
     def _transcribe(self, runtime: Runtime, source: Path, streams: bool) -> Transcript:
         from app.transcribe import TranscribeJob, transcribe
 
-        given = self.arguments
-        job = TranscribeJob(source, given.model, given.language, given.track, given.max_tokens)
+        job = TranscribeJob(source, recognition(self.arguments), self.arguments.track)
         for event in transcribe(runtime, job):
             self.console.show(event)
             if isinstance(event, Heard) and streams:

@@ -8,6 +8,7 @@ import soundfile
 
 from app.cli import main
 from app.events import Heard, Transcribed
+from app.recognition import Recognition
 from app.runtime import EngineSettings, Runtime
 from app.transcribe import TranscribeJob, transcribe
 from engine import families
@@ -139,7 +140,7 @@ def test_an_unfinished_job_never_shows_as_done(run, recogniser, tmp_path, failur
 
 def test_jobs_and_events_can_cross_to_another_process(recogniser, tmp_path):
     settings, job = pickle.loads(
-        pickle.dumps((EngineSettings(threads=1), TranscribeJob(tmp_path / "a.wav", "model")))
+        pickle.dumps((EngineSettings(threads=1), TranscribeJob(tmp_path / "a.wav", Recognition("model"))))
     )
     events = pickle.loads(pickle.dumps(list(transcribe(Runtime(settings), job))))
     assert isinstance(events[-1], Transcribed)
@@ -150,7 +151,7 @@ def test_jobs_and_events_can_cross_to_another_process(recogniser, tmp_path):
 
 def test_a_cancel_is_noticed_while_only_audio_is_being_read(recogniser, tmp_path):
     runtime = Runtime(EngineSettings(threads=1))
-    events = transcribe(runtime, TranscribeJob(tmp_path / "a.wav", "model"))
+    events = transcribe(runtime, TranscribeJob(tmp_path / "a.wav", Recognition("model")))
     next(events)
     runtime.cancelled = lambda: True
     with pytest.raises(Cancelled):

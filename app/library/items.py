@@ -1,0 +1,185 @@
+"""What all kinds of item share: a title, a state, files, searchable text, and deleting with undo."""
+
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from app import paths
+from app.library import search
+from app.library.database import Database
+
+FILE_NAME = "library.sqlite"
+KEPT_AFTER_DELETING_SECONDS = 24 * 3600
+LONGEST_TITLE = 200
+
+_COLUMNS = "id, kind, title, state, created"
+
+
+@dataclass(frozen=True)
+class Item:
+    id: int
+    kind: str
+    title: str
+    state: str  # Fit to show, such as "paused". Empty once the item is complete.
+    created: float  # Seconds since the epoch.
+
+
+class Library:
+    """Each method is one durable transaction; `database.transaction()` joins several."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self.folder = folder or paths.home()
+        self.database = Database(self.folder / FILE_NAME)
+        self.watchers: list[Callable[[], object]] = []  # Told, on the writer's thread, that the list changed.
+
+    def close(self) -> None:
+        self.database.close()
+
+    def add(self, kind: str, title: str, state: str = "", created: float | None = None) -> int:
+        with self.database.transaction():
+            item = self.database.write(
+                "INSERT INTO items (kind, title, state, created) VALUES (?, 'Untitled', ?, ?)",
+                kind,
+                state,
+                created or time.time(),
+            )
+            self.rename(item, title)
+            self._changed()
+        return item
+
+    def get(self, item: int) -> Item | None:
+        """None once it is deleted."""
+        rows = self.database.read(f"SELECT {_COLUMNS} FROM items WHERE id = ? AND deleted IS NULL", item)
+        return Item(*rows[0]) if rows else None
+
+    def recent(self, kind: str | None = None) -> list[Item]:
+        rows = self.database.read(
+            f"""SELECT {_COLUMNS} FROM items WHERE deleted IS NULL AND kind = coalesce(?, kind)
+            ORDER BY created DESC, id DESC""",
+            kind,
+        )
+        return [Item(*row) for row in rows]
+
+    def search(self, query: str) -> list[search.Hit]:
+        return search.find(self.database, query)
+
+    def rename(self, item: int, title: str) -> None:
+        """A blank title changes nothing."""
+        if title := " ".join(storable(title).split())[:LONGEST_TITLE]:
+            with self.database.transaction():
+                self._set(item, "title", title)
+                self.database.write(
+                    "REPLACE INTO search (rowid, terms) VALUES (?, ?)", -item, search.terms(title)
+                )
+
+    def set_state(self, item: int, state: str) -> None:
+        self._set(item, "state", state)
+
+    def add_passage(self, item: int, position: float, text: str, detail: str | None = None) -> None:
+        """Searchable text. A hit gives back `position`; `detail` is for the item's kind to use."""
+        text = storable(text)
+        with self.database.transaction():
+            row = self.database.write(
+                "INSERT INTO passages (item, position, text, detail) VALUES (?, ?, ?, ?)",
+                *(item, position, text, detail),
+            )
+            self.database.write("INSERT INTO search (rowid, terms) VALUES (?, ?)", row, search.terms(text))
+
+    def set_passages(self, item: int, passages: Iterable[tuple[float, str]]) -> None:
+        """Replace all of the item's searchable text with these positions and texts."""
+        with self.database.transaction():
+            self.database.write("DELETE FROM passages WHERE item = ?", item)
+            for position, text in passages:
+                self.add_passage(item, position, text)
+
+    def own(self, item: int, path: Path) -> None:
+        """This file or folder of Sayso's own is removed with the last item that owns it."""
+        self.database.write("INSERT OR IGNORE INTO files VALUES (?, ?)", item, self.stored_path(path))
+
+    def stored_path(self, path: Path) -> bytes:
+        """Relative within the library's folder, so that the folder can move."""
+        path = path.absolute()
+        inside = path.is_relative_to(self.folder)
+        return os.fsencode(path.relative_to(self.folder).as_posix() if inside else path)
+
+    def real_path(self, stored: bytes) -> Path:
+        return self.folder / os.fsdecode(stored)
+
+    def delete(self, item: int) -> None:
+        """Hide it. `restore` brings it back whole, until `purge` has removed it."""
+        self._set(item, "deleted", time.time())
+
+    def restore(self, item: int) -> None:
+        self._set(item, "deleted", None)
+
+    def purge(self, kept_seconds: float = KEPT_AFTER_DELETING_SECONDS) -> None:
+        """Remove for good what was deleted longer ago than that."""
+        due = self.database.read("SELECT id FROM items WHERE deleted <= ?", time.time() - kept_seconds)
+        for (item,) in due:
+            with self.database.transaction():
+                # The files go first: one left behind by a crash would be listed again as a recording.
+                for (stored,) in self.database.read(
+                    """SELECT path FROM files JOIN items ON id = item WHERE id = ? AND deleted IS NOT NULL
+                    AND path NOT IN (SELECT path FROM files WHERE item != ?)""",
+                    *(item, item),
+                ):
+                    self._remove(self.real_path(stored))
+                self.database.write("DELETE FROM items WHERE id = ? AND deleted IS NOT NULL", item)
+
+    def claim(self, item: int) -> bool:
+        """Take the item for this process to work on. False while another running copy has it."""
+        with self.database.transaction():
+            if self.held_elsewhere(item):
+                return False
+            self.database.write("UPDATE items SET holder = ? WHERE id = ?", _identity(os.getpid()), item)
+        return True
+
+    def release(self, item: int) -> None:
+        mine = _identity(os.getpid())
+        self.database.write("UPDATE items SET holder = NULL WHERE id = ? AND holder = ?", item, mine)
+
+    def held_elsewhere(self, item: int) -> bool:
+        for (holder,) in self.database.read(
+            "SELECT holder FROM items WHERE id = ? AND holder NOT NULL", item
+        ):
+            process = int(holder.split()[0])
+            return process != os.getpid() and _identity(process) == holder
+        return False
+
+    def _set(self, item: int, column: str, value: object) -> None:
+        with self.database.transaction():
+            self.database.write(f"UPDATE items SET {column} = ? WHERE id = ?", value, item)
+            self._changed()
+
+    def _changed(self) -> None:
+        for watcher in self.watchers:
+            self.database.after_commit(watcher)
+
+    def _remove(self, path: Path) -> None:
+        if self.folder.resolve() not in path.resolve().parents:  # The user's own files are never removed.
+            return
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            with suppress(OSError):
+                path.unlink()
+
+
+def storable(text: str) -> str:
+    """A file's name may hold bytes that are not UTF-8."""
+    return text.encode(errors="replace").decode().replace("\0", " ")
+
+
+def _identity(process: int) -> str | None:
+    """None if it has ended. The number alone would not do, since numbers are reused."""
+    import psutil
+
+    with suppress(psutil.Error):
+        found = psutil.Process(process)
+        if found.status() != psutil.STATUS_ZOMBIE:
+            return f"{process} {found.create_time():.0f}"
+    return None

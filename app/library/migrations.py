@@ -1,0 +1,57 @@
+"""The store's schema. Its version is the number of migrations that it has had.
+
+Append to the list, and never change an entry that has been released. A table that belongs to items
+references `items` with ON DELETE CASCADE, so that it needs no part in deleting.
+"""
+
+Migration = tuple[str, ...]  # Statements, run in one transaction.
+
+_ITEMS: Migration = (
+    """CREATE TABLE items (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        kind TEXT NOT NULL,
+        title TEXT NOT NULL,
+        state TEXT NOT NULL,
+        created REAL NOT NULL,
+        deleted REAL,
+        holder TEXT
+    )""",
+    """CREATE TABLE files (
+        item INTEGER NOT NULL REFERENCES items ON DELETE CASCADE,
+        path BLOB NOT NULL,
+        PRIMARY KEY (item, path)
+    )""",
+    """CREATE TABLE passages (
+        id INTEGER PRIMARY KEY,
+        item INTEGER NOT NULL REFERENCES items ON DELETE CASCADE,
+        position REAL NOT NULL,
+        text TEXT NOT NULL,
+        detail TEXT
+    )""",
+    "CREATE INDEX passages_in_order ON passages (item, position)",
+    # A row's id is that of a passage; or for a title, minus that of its item.
+    """CREATE VIRTUAL TABLE search USING fts5 (
+        terms, tokenize = "unicode61 remove_diacritics 2 categories 'L* N* Co M*'", prefix = 3
+    )""",
+    """CREATE TRIGGER passage_gone AFTER DELETE ON passages
+        BEGIN DELETE FROM search WHERE rowid = old.id; END""",
+    """CREATE TRIGGER item_gone AFTER DELETE ON items
+        BEGIN DELETE FROM search WHERE rowid = -old.id; END""",
+    """CREATE TABLE transcripts (
+        item INTEGER PRIMARY KEY REFERENCES items ON DELETE CASCADE,
+        audio BLOB NOT NULL,
+        track INTEGER,
+        recognition TEXT NOT NULL,
+        seconds REAL,
+        heard_seconds REAL NOT NULL DEFAULT 0,
+        language TEXT,
+        estimated_times INTEGER NOT NULL DEFAULT 0,
+        warnings TEXT NOT NULL DEFAULT '[]',
+        trouble TEXT,
+        edited INTEGER NOT NULL DEFAULT 0
+    )""",
+)
+
+MIGRATIONS: list[Migration] = [
+    _ITEMS,
+]
