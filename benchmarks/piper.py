@@ -7,7 +7,6 @@ import statistics
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 import jiwer
@@ -18,6 +17,7 @@ from huggingface_hub import hf_hub_download, snapshot_download
 from piper import PiperConfig, PiperVoice
 
 import backends
+from benchmarks.comparison import OURS, Comparison
 from engine.compute.tensor import Array
 from engine.families import load_recogniser, load_synthesiser
 from engine.recogniser import SAMPLE_RATE, RecognitionOptions
@@ -26,7 +26,7 @@ from engine.weights.loader import LoadOptions
 
 MEDIUM = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 HIGH = "en/en_GB/cori/high/en_GB-cori-high.onnx"
-OURS, PEER = "Sayso", "piper-tts"
+PEER = "piper-tts"
 
 LEAST_SPEED = 0.8  # As a share of the peer's.
 MOST_FIRST_SOUND = 0.5  # As a share of the peer's time for the sentence.
@@ -62,21 +62,6 @@ SENTENCES = (
 )
 
 Speaker = Callable[[str, int], Iterator[Array]]  # A text and a seed, to chunks of mono sound.
-
-
-@dataclass(frozen=True)
-class Comparison:
-    measure: str
-    values: dict[str, list[float]]  # For each side, one for each repeat.
-    target: str
-    met: bool
-
-    def __str__(self) -> str:
-        sides = [
-            f"{side} {statistics.median(values):.3g} ({min(values):.3g} to {max(values):.3g})"
-            for side, values in self.values.items()
-        ]
-        return f"{self.measure}: {', '.join(sides)}; {self.target}: {'met' if self.met else 'MISSED'}"
 
 
 @contextmanager
@@ -150,7 +135,9 @@ def round_trip(threads: int, takes: int = TAKES) -> Comparison:
     with _speakers(MEDIUM, threads) as (speakers, rate):
         for take in range(takes):
             for side, speak in speakers.items():
-                transcripts = [heard(speak(sentence, take), rate) for sentence in SENTENCES]
+                # One seed for a whole take would give every sentence the same noise, and so the same luck.
+                seeded = enumerate(SENTENCES, take * len(SENTENCES))
+                transcripts = [heard(speak(sentence, seed), rate) for seed, sentence in seeded]
                 errors[side].append(100 * jiwer.wer([_words(text) for text in SENTENCES], transcripts))
     extra = statistics.mean(errors[OURS]) - statistics.mean(errors[PEER])
     return Comparison(
