@@ -49,6 +49,7 @@ class Model:
     megabytes: int  # Of the download, roughly.
     licence: Licence
     sources: tuple[Source, ...]
+    model_type: str = ""  # Of a synthesiser: what the engine calls its kind, to ask of it before a download.
     languages: tuple[str, ...] = ()
     voices: tuple[Voice, ...] = ()  # Those offered in menus, the default first.
     # Where each voice is a download of its own: the form of a voice's name. Its groups, and `voice`,

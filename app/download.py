@@ -5,6 +5,7 @@ import io
 import logging
 import shutil
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +26,18 @@ def _cache() -> Path:
     return Path(constants.HF_HUB_CACHE)
 
 
+def _snapshots(repository: str) -> Path:
+    return _cache() / f"models--{repository.replace('/', '--')}" / "snapshots"
+
+
+def cached(repository: str, pattern: str) -> list[Path]:
+    """The downloaded files that match a glob, in any revision."""
+    return list(_snapshots(repository).glob(f"*/{pattern}"))
+
+
 def installed(source: Source) -> Path | None:
     """The folder that holds all of the source's files, if there is one. Uses no network."""
-    snapshots = _cache() / f"models--{source.repository.replace('/', '--')}" / "snapshots"
+    snapshots = _snapshots(source.repository)
     # The cache's own note of `main` moves on with each download, leaving earlier files behind it.
     candidates = sorted(snapshots.glob("*")) if source.revision == "main" else [snapshots / source.revision]
     return next((path for path in candidates if all((path / name).is_file() for name in source.files)), None)
@@ -63,7 +73,7 @@ def download(source: Source, label: str, advance: Callable[[Progress], None]) ->
         raise
     except Exception as error:  # The hub's client raises its own classes, its transport's and its storage's.
         raise DownloadError(f"Cannot download {label}: {_explain(error, source)}.") from error
-    folder = installed(source)
+    folder = installed(replace(source, revision=revision))
     if folder is None:
         raise DownloadError(f"The download of {label} is incomplete; try again.")
     return folder

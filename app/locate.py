@@ -7,7 +7,8 @@ from pathlib import Path
 
 from app import catalogue, download, paths
 from app.catalogue import Kind, Model, Source
-from app.events import Progress
+from app.events import Notice, Progress, Report
+from app.voices import published
 from engine.errors import InputError
 
 _JOBS = {Kind.RECOGNISER: "transcribe", Kind.SYNTHESISER: "speak"}
@@ -19,17 +20,17 @@ class Locator:
 
     advance: Callable[[Progress], None]
     accepts_licence: Callable[[Model], bool]
+    report: Report = lambda event: None
 
     def recogniser(self, name: str | None) -> tuple[str, Path]:
-        model = _model(name, Kind.RECOGNISER)
+        model = find_model(name, Kind.RECOGNISER)
         if isinstance(model, Path):
             return model.name, model
         return model.name, self._fetch(model, model.sources, model.name)
 
     def synthesiser(self, name: str | None, voice: str | None) -> tuple[str, Path]:
-        if name and any(model.voice_sources(name) for model in catalogue.models()) and not _path(name):
-            name, voice = None, voice or name  # People think of a voice as a model, too.
-        model = _model(name, Kind.SYNTHESISER)
+        name, voice = model_and_voice(name, voice)
+        model = find_model(name, Kind.SYNTHESISER)
         if isinstance(model, Path):
             return _local_voice(model, voice)
         if model.voice_pattern is None:
@@ -38,6 +39,8 @@ class Locator:
             return model.name, self._fetch(model, model.sources, model.name)
         voice = voice or model.voices[0].name
         if sources := model.voice_sources(voice):
+            if not download.installed(sources[0]):
+                self.report(Notice(_voice_licence(model, voice)))
             return voice, self._fetch(model, sources, voice) / sources[0].files[0]
         if path := _path(voice):
             return path.stem, path
@@ -60,6 +63,21 @@ class Locator:
         return found[sources[0]] if len(sources) == 1 else _assemble(label, found)
 
 
+def model_and_voice(name: str | None, voice: str | None) -> tuple[str | None, str | None]:
+    """People think of a published voice as a model, too."""
+    if name and any(model.voice_sources(name) for model in catalogue.models()) and not _path(name):
+        return None, voice or name
+    return name, voice
+
+
+def _voice_licence(model: Model, voice: str) -> str:
+    url = published.card_url(model, voice)
+    try:
+        return f"The licence of {voice}: {published.card(model, voice).licence}. See {url}"
+    except download.DownloadError:
+        return f"{voice} has a licence of its own, which could not be fetched; read it at {url}"
+
+
 def _path(text: str) -> Path | None:
     try:
         path = Path(text).expanduser().absolute()
@@ -68,7 +86,7 @@ def _path(text: str) -> Path | None:
         return None
 
 
-def _model(name: str | None, kind: Kind) -> Model | Path:
+def find_model(name: str | None, kind: Kind) -> Model | Path:
     model = catalogue.find(name) if name else catalogue.default(kind)
     if model and model.kind is kind:
         return model

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import backends
-from app import paths
+from app import licences, paths
 from app.catalogue import Model
 from app.events import Notice, Progress, Report
 from app.locate import Locator
@@ -13,6 +13,7 @@ from engine import families
 from engine.compute.backend import Backend
 from engine.compute.precision import DType, PrecisionChoice, WeightType
 from engine.errors import Cancelled
+from engine.families.controls import synthesiser_type
 from engine.profile import Profile
 from engine.recogniser import Recogniser
 from engine.synthesiser import Synthesiser
@@ -39,14 +40,16 @@ class Runtime:
     settings: EngineSettings = field(default_factory=EngineSettings)
     report: Report = lambda event: None  # Hears of downloads, conversions and fallbacks.
     cancelled: Callable[[], bool] = lambda: False  # Once true, the job raises `Cancelled` at its next step.
-    accepts_licence: Callable[[Model], bool] = lambda model: False  # Asked before a restricted download.
+    accepts_licence: Callable[[Model], bool] = licences.accepted  # Asked before a restricted download.
 
     def __post_init__(self) -> None:
         self.profile = Profile(exact=self.settings.profile)
         self._backend: Backend | None = None
         self._recogniser: tuple[Path, Recogniser] | None = None
         self._synthesiser: tuple[Path, Synthesiser] | None = None
-        self._locator = Locator(self._advance, lambda model: self.accepts_licence(model))
+        self.locator = Locator(
+            self._advance, lambda model: self.accepts_licence(model), lambda event: self.report(event)
+        )
 
     @property
     def backend(self) -> Backend:
@@ -63,7 +66,7 @@ class Runtime:
     def recogniser(self, model: str | None = None) -> Recogniser:
         """`model` is a name in the catalogue, which is fetched on first use, or a folder."""
         backend = self.backend  # A device that cannot run is better known before a long download.
-        label, path = self._locator.recogniser(model)
+        label, path = self.locator.recogniser(model)
         if self._recogniser is None or self._recogniser[0] != path:
             self._recogniser = None  # The device may not hold both.
             self._recogniser = (path, families.load_recogniser(path, backend, self._start_load(label)))
@@ -72,10 +75,12 @@ class Runtime:
     def synthesiser(self, model: str | None = None, voice: str | None = None) -> Synthesiser:
         """`voice` is a published voice's name, or a voice's file."""
         backend = self.backend
-        label, path = self._locator.synthesiser(model, voice)
+        label, path = self.locator.synthesiser(model, voice)
         if self._synthesiser is None or self._synthesiser[0] != path:
             self._drop_synthesiser()
             self._synthesiser = (path, families.load_synthesiser(path, backend, self._start_load(label)))
+            if credit := licences.credit(synthesiser_type(path)):
+                self.report(Notice(credit))
         return self._synthesiser[1]
 
     def stop_if_cancelled(self) -> None:

@@ -5,9 +5,11 @@ from __future__ import annotations
 import argparse
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from app import catalogue
+from app.cli.asking import accepts_licence
 from app.cli.console import Console
 from engine.compute.precision import DType, WeightType
 
@@ -44,6 +46,8 @@ def add_engine_options(parser: argparse.ArgumentParser, kind: catalogue.Kind) ->
     floats = [str(dtype) for dtype in DType if dtype.is_float]
     add = parser.add_argument_group("where a model runs").add_argument
     add("--model", metavar="NAME|FOLDER", help=f"{names} (default: {catalogue.default(kind).name})")
+    if any(model.licence.needs_acceptance for model in catalogue.models(kind)):
+        add("--accept-licence", action="store_true", help="accept the model's terms without being asked")
     add("--backend", choices=["auto", *BACKENDS], default="auto", help="default: the best that works")
     add("--device", choices=["auto", *DEVICES], default="auto", help="default: the best that works")
     add(
@@ -125,7 +129,8 @@ def open_runtime(arguments: argparse.Namespace, console: Console) -> Iterator[Ru
         cache=arguments.cache and DType(arguments.cache),
         profile=arguments.profile,
     )
-    with closing(Runtime(settings, console.show)) as runtime:
+    asks = partial(accepts_licence, console, getattr(arguments, "accept_licence", False))
+    with closing(Runtime(settings, console.show, accepts_licence=asks)) as runtime:
         yield runtime
         if settings.profile and runtime.profile.calls:
             console.say(f"{runtime.backend.description}\n{runtime.profile.report()}")

@@ -1,15 +1,23 @@
 """A model, a voice and their settings as one plain value, and the way from that to a synthesiser."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 from app import catalogue
 from app.events import Progress
-from app.runtime import Runtime
+from app.locate import model_and_voice
+from app.voices.offer import offer
 from engine.decoding.sampling import SamplingChoice
 from engine.errors import InputError
 from engine.synthesiser import SpeechOptions, Synthesiser, VoiceSample
+
+if TYPE_CHECKING:
+    from app.runtime import Runtime
+    from app.voices.store import ClonedVoice
 
 SLOWEST, FASTEST = 0.25, 4.0
 
@@ -41,20 +49,15 @@ class VoiceChoice:
 
 def resolve(runtime: Runtime, choice: VoiceChoice) -> tuple[Synthesiser, SpeechOptions]:
     """The loaded model, and options that it has accepted. Cheap to call again for each sentence."""
-    from app.voices import store
-
     if not SLOWEST <= choice.speed <= FASTEST:
         raise InputError(f"The speed must be from {SLOWEST:g} to {FASTEST:g}, not {choice.speed:g}.")
-    cloned = store.find(choice.voice, formerly=True) if choice.voice else None
-    if cloned and choice.model is None:
-        names = [m.name for m in catalogue.models(catalogue.Kind.SYNTHESISER) if m.voice_pattern is None]
-        raise InputError(f"'{cloned.name}' is a cloned voice; add --model with one of: {', '.join(names)}.")
+    cloned = _cloned_voice(choice)
     synthesiser = runtime.synthesiser(choice.model, None if cloned else choice.voice)
     options = SpeechOptions(
         speed=choice.speed,
         seed=choice.seed,
         speaker=choice.speaker,
-        voice=cloned and _sample(runtime, cloned.name, synthesiser.abilities.needs_sample_text),
+        voice=cloned and _sample(runtime, cloned, synthesiser.abilities.needs_sample_text),
         sampling=SamplingChoice(choice.temperature, choice.top_k, choice.top_p),
         max_tokens=choice.max_tokens,
         language=catalogue.language_code(choice.language or ""),
@@ -64,10 +67,28 @@ def resolve(runtime: Runtime, choice: VoiceChoice) -> tuple[Synthesiser, SpeechO
     return synthesiser, options
 
 
-def _sample(runtime: Runtime, name: str, needs_text: bool) -> VoiceSample:
+def _cloned_voice(choice: VoiceChoice) -> ClonedVoice | None:
+    """A wrong name is found here, before a download of many gigabytes."""
+    from app.voices import store
+
+    if not choice.voice:
+        return None
+    model, _ = model_and_voice(choice.model, choice.voice)
+    offered = offer(model)
+    if offered.controls().clones:
+        return store.get(choice.voice, formerly=True)
+    if (cloned := store.find(choice.voice)) and not isinstance(offered.model, Path):
+        every = catalogue.models(catalogue.Kind.SYNTHESISER)
+        names = ", ".join(each.name for each in every if offer(each.name).controls().clones)
+        raise InputError(
+            f"{offered.title} cannot clone '{cloned.name}'; choose one of these models: {names}."
+        )
+    return None
+
+
+def _sample(runtime: Runtime, voice: ClonedVoice, needs_text: bool) -> VoiceSample:
     from app.voices import sample_text, store
 
-    voice = store.get(name, formerly=True)
     if needs_text and not voice.text:
         runtime.report(Progress(f"Listening to {voice.name}"))
         heard = sample_text.hear(runtime, voice.sample.samples)

@@ -12,6 +12,7 @@ from app.voices import archive
 from app.voices.archive import SAMPLE_RATE, SUFFIX, Details, VoiceError
 from app.voices.sample import refuse_unusable
 from engine.compute.tensor import Array
+from engine.speaking.voices import VOICES_KEPT
 from engine.synthesiser import VoiceSample
 
 LONGEST_NAME = 80
@@ -38,7 +39,7 @@ class ClonedVoice:
         return _sample(self.path, self.text)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=VOICES_KEPT)
 def _sample(path: Path, text: str | None) -> VoiceSample:
     """The sound at a path never changes."""
     return VoiceSample(archive.read_samples(path)[:, None], SAMPLE_RATE, text)

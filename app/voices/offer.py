@@ -1,0 +1,53 @@
+"""What a synthesiser offers, known without loading or downloading it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from app import licences
+from app.catalogue import Kind, Model
+from app.locate import find_model
+from app.voices import published
+from engine.families.controls import Controls, controls, synthesiser_type, voice_files
+
+
+@dataclass(frozen=True)
+class OwnVoice:
+    """A voice that is not cloned."""
+
+    name: str  # As `VoiceChoice.voice` takes it.
+    title: str
+    detail: str
+    file: Path | None  # None until it is downloaded.
+
+
+@dataclass(frozen=True)
+class Offer:
+    model: Model | Path
+    model_type: str
+
+    @property
+    def title(self) -> str:
+        return self.model.name if isinstance(self.model, Path) else self.model.title
+
+    @property
+    def credit(self) -> str:
+        return licences.credit(self.model_type)
+
+    def controls(self, voice: OwnVoice | None = None) -> Controls:
+        return controls(self.model_type, voice.file if voice else None)
+
+    def own_voices(self) -> list[OwnVoice]:
+        model = self.model
+        if isinstance(model, Path):
+            return [OwnVoice(file.name, file.stem, "In this folder", file) for file in voice_files(model)]
+        if model.voice_pattern is None:
+            return []
+        files = published.installed(model)
+        names = dict.fromkeys([*(voice.name for voice in model.voices), *files])
+        return [OwnVoice(name, *published.describe(model, name), files.get(name)) for name in names]
+
+
+def offer(model: str | None) -> Offer:
+    """`model` is a name or a folder. Raises a `SaysoError` if it is not a synthesiser's."""
+    found = find_model(model, Kind.SYNTHESISER)
+    return Offer(found, synthesiser_type(found) if isinstance(found, Path) else found.model_type)
