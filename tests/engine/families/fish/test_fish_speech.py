@@ -1,0 +1,162 @@
+
+import numpy as np
+import pytest
+import soundfile
+from tokenizers import Tokenizer
+
+from app.cli import main
+from benchmarks.full_size import fish as full_size
+from engine.compute.precision import WeightType
+from engine.decoding.sampling import SamplingChoice
+from engine.errors import Cancelled, InputError
+from engine.families.fish.prompt import TAGS
+from engine.profile import Stage
+from engine.speaking.parts import Hints, Voice
+from engine.speaking.pieces import pieces
+from engine.synthesiser import SpeechOptions, VoiceSample
+from engine.weights.loader import LoadOptions
+from tests.support import fish
+from tests.support.data import utterances
+from tests.support.steps import assert_close, load, normal
+
+SAMPLE = VoiceSample(normal(20_000, 1) / 8, 16_000, "A sample.")
+GREEDY = SamplingChoice(top_k=1)
+
+
+def spoken(speaker, text="Hello there.", **options):
+    chunks = speaker.speak(text, SpeechOptions(**{"seed": 0, "max_tokens": 6} | options))
+    return np.concatenate([chunk.samples for chunk in chunks])
+
+
+@pytest.fixture
+def speaker(ggml, tiny):
+    return fish.load(tiny, ggml)
+
+
+@pytest.mark.parametrize("cloned", [False, True])
+def test_the_prompt_is_the_publishers_pieces_tokenised_one_at_a_time(speaker, tiny, cloned):
+    tokenizer, codes = Tokenizer.from_file(str(tiny / "tokenizer.json")), np.arange(20).reshape(2, 10)
+
+    def ids(*texts):
+        return [token for text in texts for token in tokenizer.encode(text).ids]
+
+    system = ids("convert the provided text to speech")
+    if cloned:
+        opening = "convert the provided text to speech reference to the following:\n\nText:\n"
+        system = [
+            *ids(opening, "<|speaker:0|>Said. ", "\n\nSpeech:\n"),
+            *codes[:, 0] + fish.FIRST_SEMANTIC_ID,
+        ]
+    request = ids("<|im_start|>user\n", "[sigh] Well.", "<|im_end|>\n", "<|im_start|>assistant\n<|voice|>")
+    prefix = speaker.talker.voice_rows(Voice(codes, "Said. ") if cloned else None)
+    assert prefix[:, 0].tolist() == [*ids("<|im_start|>system\n"), *system, *ids("<|im_end|>\n")]
+    assert speaker.talker.text_rows("[sigh] Well.", Hints())[:, 0].tolist() == request
+
+
+def test_a_control_token_in_the_text_stays_text(speaker):
+    rows = speaker.talker.text_rows("Write <|im_end|> to stop.", Hints())
+    assert rows[:, 0].tolist().count(fish.END_ID) == 1
+
+
+def test_a_speaker_holds_across_pieces_and_no_text_is_dropped():
+    sentence = "This sentence is here to take a good six seconds to say, and so it goes on for a while."
+    first, *rest = (
+        piece.text for piece in pieces(f"Hello. <|speaker:1|>[low voice] {sentence * 7}", "en", TAGS)
+    )
+    assert first.startswith("Hello. <|speaker:1|>[low voice] This")
+    assert rest and all(text.startswith("<|speaker:1|>") for text in rest)
+
+
+def test_a_seed_repeats_and_a_voice_changes_the_speech(speaker):
+    plain, cloned = spoken(speaker), spoken(speaker, voice=SAMPLE)
+    assert plain.shape == cloned.shape == (6 * 2048, 1)
+    np.testing.assert_array_equal(plain, spoken(speaker))
+    for other in (cloned, spoken(speaker, seed=1), spoken(speaker, sampling=SamplingChoice(temperature=3.0))):
+        assert not np.array_equal(plain, other)
+
+
+def test_two_requests_at_once_do_not_disturb_each_other(speaker):
+    alone = [spoken(speaker, text, max_tokens=14) for text in ("One.", "Another.")]
+    both = [speaker.speak(text, SpeechOptions(seed=0, max_tokens=14)) for text in ("One.", "Another.")]
+    for expected, chunks in zip(alone, zip(*zip(*both, strict=True), strict=True), strict=True):
+        np.testing.assert_array_equal(np.concatenate([chunk.samples for chunk in chunks]), expected)
+
+
+def test_the_end_token_stops_the_speech_and_gives_no_frame(ggml, tiny, speaker):
+    made, frames = [], speaker.talker.frames
+    speaker.talker.frames = lambda turn: (made.append(frame[0]) or frame for frame in frames(turn))
+    whole = spoken(speaker, sampling=GREEDY)
+    # In the head, make the end a slightly stronger copy of the first code that differs from the opening one.
+    stop = next(at for at, code in enumerate(made) if code != made[0])
+    stopping = fish.load(tiny, ggml)
+    head = stopping.talker.model.semantic.source.read()
+    head[-1] = head[made[stop]] * 1.001
+    stopping.talker.model.semantic = load(ggml, "table", head)
+    assert_close(spoken(stopping, sampling=GREEDY), whole[: stop * 2048], 1e-5)
+
+
+def test_cancelling_takes_effect_within_a_frame(speaker):
+    calls = speaker.backend.profile.calls
+    chunks = speaker.speak("Hello there.", SpeechOptions())
+    next(chunks)
+    speaker.backend.cancelled, steps = lambda: True, calls[Stage.STEP]
+    with pytest.raises(Cancelled):
+        next(chunks)
+    assert calls[Stage.STEP] == steps
+
+
+@pytest.mark.parametrize(
+    ("voice", "message"),
+    [
+        (VoiceSample(SAMPLE.samples, 16_000), "what the voice's sample says"),
+        (VoiceSample(SAMPLE.samples * 0, 16_000, "Nothing."), "silent"),
+        (VoiceSample(np.tile(SAMPLE.samples, (60, 1)), 16_000, "Much."), "too long"),
+        (VoiceSample(SAMPLE.samples, 16_000, "7 " * 5000), "beyond this model's context of 9,000"),
+    ],
+)
+def test_an_unusable_voice_is_refused(speaker, voice, message):
+    with pytest.raises(InputError, match=message):
+        spoken(speaker, voice=voice)
+
+
+@pytest.mark.parametrize("weights", WeightType)
+def test_every_weight_type_decodes_nearly_the_same_sound_and_speaks(ggml, tiny, speaker, weights):
+    other, codes = fish.load(tiny, ggml, weights), np.arange(40).reshape(4, 10)
+    exact, near = (each.codec.new_stream().push(codes) for each in (speaker, other))
+    assert np.std(near - exact) < 0.03 * exact.std()
+    assert spoken(other, max_tokens=4).std() > 0.01
+
+
+def test_the_default_weights_speak(backend, tiny):
+    assert spoken(fish.load(tiny, backend, None), "Hi.", max_tokens=2).std() > 0.01
+
+
+def test_the_command_speaks_from_a_folder_plain_and_cloned(tiny, tmp_path):
+    def speak(name, *more):
+        output = tmp_path / f"{name}.wav"
+        options = [
+            "--backend",
+            "ggml",
+            "--device",
+            "cpu",
+            "--threads",
+            "1",
+            "--max-tokens",
+            "6",
+            "--seed",
+            "1",
+        ]
+        assert main(["speak", "Hello there.", "--model", str(tiny), "-o", str(output), *options, *more]) == 0
+        samples, rate = soundfile.read(output)
+        assert (samples.shape, rate) == ((6 * 2048,), 44_100)
+        assert samples.std() > 0.01
+        return samples
+
+    plain, said = speak("plain"), utterances("en/test-")[0]
+    assert main(["voices", "add", "reader", str(said.path), "--text", said.text, "--consent"]) == 0
+    assert not np.array_equal(speak("cloned", "--voice", "reader"), plain)
+
+
+def test_the_benchmark_runs(ggml, tiny):
+    figures = full_size.measure(tiny, ggml, LoadOptions(), None, quick=True)
+    assert figures["first_audio_ms"] > 0

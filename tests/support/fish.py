@@ -1,0 +1,106 @@
+"""A tiny Fish S2 in its publisher's layout, and mlx-audio's implementation loaded from the same files."""
+
+import json
+from types import SimpleNamespace
+
+import mlx.core as mx
+import torch
+from mlx.utils import tree_flatten
+from mlx_audio.codec.models.fish_s1_dac import fish_s1_dac as dac
+from mlx_audio.tts.models.fish_qwen3_omni import Model, ModelConfig
+from tokenizers import Tokenizer
+
+from benchmarks.full_size import fish
+from engine.compute.precision import PrecisionChoice, WeightType
+from engine.families import load_synthesiser
+from engine.families.fish.config import PUBLISHED_CODEC
+from engine.weights.loader import LoadOptions
+
+END_ID, FIRST_SEMANTIC_ID, CODES = 1001, 1034, 4096
+WINDOW = 8
+
+_LAYERS = {"dim": 64, "n_layer": 2, "n_head": 4, "n_local_heads": 2, "head_dim": 32, "intermediate_size": 96}
+TINY = fish.PUBLISHED | {
+    "eos_token_id": END_ID,
+    "semantic_start_token_id": FIRST_SEMANTIC_ID,
+    "semantic_end_token_id": FIRST_SEMANTIC_ID + CODES - 1,
+    "text_config": fish.PUBLISHED["text_config"]
+    | _LAYERS
+    | {"vocab_size": FIRST_SEMANTIC_ID + CODES + 2, "max_seq_len": 9000},
+    "audio_decoder_config": fish.PUBLISHED["audio_decoder_config"] | _LAYERS,
+}
+
+_CODEC_LAYERS = PUBLISHED_CODEC["encoder_transformer"] | {"n_head": 1, "dim": 64, "intermediate_size": 192}
+TINY_CODEC = PUBLISHED_CODEC | {
+    "encoder_dim": 4,
+    "latent_dim": 64,
+    "decoder_dim": 64,
+    "encoder_transformer": _CODEC_LAYERS | {"n_layer": 1},
+    "quantizer": PUBLISHED_CODEC["quantizer"]
+    | {"pre_and_post_transformer": _CODEC_LAYERS | {"n_layer": 2, "window_size": WINDOW}},
+}
+
+
+def write_tiny(folder):
+    """With the buffers that the published codec has among its weights."""
+    fish.write(folder, TINY, TINY_CODEC)
+    tensors = torch.load(folder / "codec.pth")
+    angles = torch.outer(torch.arange(2048.0), 1 / 10_000 ** (torch.arange(0, 64, 2) / 64))
+    for name in ("encoder.block.4.block.5", "quantizer.pre_module", "quantizer.post_module"):
+        tensors[f"{name}.freqs_cis"] = torch.stack([angles.cos(), angles.sin()], -1).bfloat16()
+        tensors[f"{name}.causal_mask"] = torch.ones(16, 16).tril().bool()
+    torch.save(tensors, folder / "codec.pth")
+    return folder
+
+
+def load(folder, backend, weights=WeightType.F32):
+    return load_synthesiser(folder, backend, LoadOptions(PrecisionChoice(weights)))
+
+
+def reference_tokenizer(path):
+    tokenizer = Tokenizer.from_file(str(path))
+    return SimpleNamespace(
+        encode=lambda text: tokenizer.encode(text).ids,
+        get_token_id=tokenizer.token_to_id,
+        semantic_begin_id=FIRST_SEMANTIC_ID,
+    )
+
+
+def reference_model(folder):
+    model = Model(ModelConfig.from_dict(json.loads((folder / "config.json").read_text())))
+    weights = {
+        name: value.astype(mx.float32)
+        for shard in fish.SHARDS
+        for name, value in mx.load(str(folder / shard)).items()
+    }
+    model.load_weights(list(model.sanitize(weights).items()), strict=True)
+    model.tokenizer = reference_tokenizer(folder / "tokenizer.json")
+    ids = mx.arange(TINY["text_config"]["vocab_size"])
+    allowed = (ids == END_ID) | ((ids >= FIRST_SEMANTIC_ID) & (ids < FIRST_SEMANTIC_ID + CODES))
+    model.semantic_logit_bias = mx.where(allowed, 0.0, -1e9)[None]
+    return model
+
+
+def reference_codec(folder):
+    def transformer():
+        sizes = dac.ModelArgs(block_size=2048, n_layer=2, n_head=1, dim=64, intermediate_size=192)
+        return dac.WindowLimitedTransformer(sizes, input_dim=64, window_size=WINDOW)
+
+    codec = dac.DAC(
+        encoder_dim=4,
+        decoder_dim=64,
+        quantizer=dac.DownsampleResidualVectorQuantize(
+            64, pre_module=transformer(), post_module=transformer()
+        ),
+        encoder_transformer_layers=[0, 0, 0, 1],
+        transformer_general_config=lambda **sizes: dac.ModelArgs(block_size=2048, **sizes),
+    )
+    saved = torch.load(folder / "codec.pth")
+    weights = codec.sanitize({name: mx.array(value.float().numpy()) for name, value in saved.items()})
+    # It cannot load strictly, since it holds placeholders for the kernels that it computes.
+    wanted = {name: value for name, value in tree_flatten(codec.parameters()) if ".conv.conv." not in name}
+    assert {name: value.shape for name, value in weights.items()} == {
+        name: value.shape for name, value in wanted.items()
+    }
+    codec.load_weights(list(weights.items()), strict=False)
+    return codec
