@@ -78,6 +78,8 @@ CODEC_SETTINGS = {
         "num_conv_pos_embedding_groups": 4,
     },
 }
+# So that later codebooks still see the sample, and little of the sound is clipped.
+_QUIETER = {"project_out.weight": 1 / 4, "acoustic_decoder.conv2.weight": 1 / 8}
 
 
 def _randomised(model, seed):
@@ -94,7 +96,9 @@ def _randomised(model, seed):
         elif not name.endswith("codebook.embed"):
             # Gentle residual branches, or the Snakes would magnify rounding errors without end.
             noise *= (0.3 if ".res_unit" in name and "conv2" in name else 1) / value[0].numel() ** 0.5
-        value.copy_(noise.bfloat16() * (0.25 if "project_out.weight" in name else 1))
+        value.copy_(
+            noise.bfloat16() * next((gain for end, gain in _QUIETER.items() if name.endswith(end)), 1)
+        )
     return model.eval().requires_grad_(False)
 
 

@@ -49,7 +49,7 @@ def load(path: Path, backend: Backend, options: LoadOptions) -> HiggsSynthesiser
     folder = path if path.is_dir() else path.parent
     with backend.profile.stage(Stage.LOAD):
         config = Config.read(folder)
-        scope = Scope(open_checkpoint(path), options.precision.settle())
+        scope = Scope(open_checkpoint(path), options.precision.settle(allow_f16=False))
         model, decoder = declare(scope, config)
         scope.refuse_unused(*SKIPPED)
         talker = HiggsTalker(backend, model, Vocabulary(folder / "tokenizer.json"))

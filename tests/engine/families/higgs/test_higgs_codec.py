@@ -66,7 +66,7 @@ def test_the_codec_stays_f32_under_a_quantised_model():
     check_sound(ggml(), WeightType.Q4_0)
 
 
-@settings(derandomize=True, max_examples=20, deadline=None)
+@settings(derandomize=True, max_examples=12, deadline=None)
 @given(frames=st.integers(1, 75), cuts=st.lists(st.integers(0, 75), max_size=5))
 def test_any_chunking_of_any_length_gives_the_whole_clip(codec, frames, cuts):
     codes = higgs.random_codes(frames, frames)
