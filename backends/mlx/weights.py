@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import mlx.core as mx
+import numpy as np
 
 from engine.compute.backend import Progress
 from engine.compute.precision import DType, WeightType
@@ -60,7 +61,7 @@ def _encode(weight: Weight) -> list[mx.array]:
     dtype, group, bits = _format(weight, weight.wanted)
     pieces = []
     for span in weight.source.pieces():
-        values = mx.array(weight.source.rows(*span)).astype(DTYPES[dtype])
+        values = mx.array(np.ascontiguousarray(weight.source.rows(*span))).astype(DTYPES[dtype])
         pieces.append(mx.quantize(values, group, bits) if group else (values,))
         mx.eval(pieces[-1])
     arrays = [mx.concatenate(list(parts)) for parts in zip(*pieces, strict=True)]
