@@ -10,6 +10,7 @@ from typing import Any
 from app import catalogue, download
 from app.catalogue import Model, Source
 from app.download import DownloadError
+from app.events import Sound
 
 _INDEX, _CARD, _SAMPLE = "voices.json", "MODEL_CARD", "samples/speaker_0.mp3"
 _MOST_CARD_CHARACTERS = 20_000
@@ -81,10 +82,6 @@ def describe(model: Model, name: str) -> tuple[str, str]:
     ).title(), f"{language} · {parts['quality'].replace('x_', 'very ')}"
 
 
-def language(model: Model, name: str) -> str:
-    return _parts(model, name)["language"]
-
-
 def installed(model: Model) -> dict[str, Path]:
     """Each downloaded voice's file, by its name. Uses no network."""
     first = model.sources[0]
@@ -106,9 +103,13 @@ def card_url(model: Model, name: str) -> str:
     return f"{model.licence.url}/blob/main/{_folder(model, name)}/{_CARD}"
 
 
-def sample(model: Model, name: str) -> Path:
+def sample(model: Model, name: str) -> Sound:
     """The publisher's recording of the voice, which is far smaller than the voice."""
-    return _fetch(model, f"{_folder(model, name)}/{_SAMPLE}", f"the sample of {name}")
+    from app.voices.archive import SAMPLE_RATE
+    from app.voices.sample import read
+
+    samples, _ = read(_fetch(model, f"{_folder(model, name)}/{_SAMPLE}", f"the sample of {name}"))
+    return Sound(samples[:, None], SAMPLE_RATE, 1.0)
 
 
 def _parts(model: Model, name: str) -> dict[str, str]:

@@ -1,15 +1,20 @@
 """What a sample says."""
 
+from __future__ import annotations
+
 import re
 from difflib import SequenceMatcher
+from typing import TYPE_CHECKING
 
 import soxr
 
-from app.runtime import Runtime
 from app.transcript import spelled
 from app.voices.archive import SAMPLE_RATE
 from engine import recogniser
 from engine.compute.tensor import Array
+
+if TYPE_CHECKING:
+    from app.runtime import Runtime
 
 LEAST_LIKENESS = 0.6
 # A word, or one character of a script that has no spaces, with the punctuation around it.

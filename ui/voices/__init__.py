@@ -1,0 +1,1 @@
+"""Choosing, hearing, fetching and cloning voices."""

@@ -1,0 +1,192 @@
+"""The publisher's voices: find one, hear it, read its licence, and download it."""
+
+import unicodedata
+from functools import partial
+
+from PySide6.QtCore import Qt, QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QTreeWidget, QTreeWidgetItem, QWidget
+
+from app.catalogue import Model
+from app.voices import published
+from app.voices.choice import VoiceChoice
+from app.voices.jobs import Downloading
+from app.voices.published import Card, Listed
+from engine.errors import Cancelled, SaysoError
+from ui.jobs import Jobs, Task
+from ui.voices.sheet import Sheet
+from ui.widgets.controls import Button, Label, Line
+from ui.widgets.field import Field
+from ui.widgets.layout import STRETCH, column, frame, row
+from ui.widgets.notice import Remedy
+from ui.widgets.progress import TaskProgress
+
+_VOICE = Qt.ItemDataRole.UserRole
+
+
+class Browser(Sheet):
+    def __init__(self, parent: QWidget, jobs: Jobs, model: Model) -> None:
+        super().__init__(parent, jobs, f"{model.title}’s voices")
+        self._model = model
+        self._installed = published.installed(model)
+        self._listed: dict[str, Listed] = {}
+        self._licence_shown = False  # Or the user has been told that it cannot be.
+        self._task: Task | None = None
+
+        self.search = Field("Search by language, country or name", "search")
+        self.list = QTreeWidget(
+            rootIsDecorated=False, uniformRowHeights=True, headerHidden=True, columnCount=3
+        )
+        self.list.setAccessibleName("Voices")
+        self.list.header().setStretchLastSection(False)
+        self.list.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.list.header().setSectionResizeMode(2, QHeaderView.ResizeMode.ResizeToContents)
+        self.count = Label(kind="caption")
+        self.title, self.facts = Line(kind="title"), Label(kind="secondary", wraps=True)
+        self.licence = Line(kind="strong")
+        self.card = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
+        self.card.setAccessibleName("Model card")
+        self.card.setProperty("kind", "small")
+        self.card.document().setDocumentMargin(0)
+        self.hear_button = Button("Hear", self._toggle_preview, "play")
+        self.page_button = Button("Open its page", self._open_page, kind="quiet")
+        self.get_button = Button("Download", self._get, kind="filled")
+        self.progress = TaskProgress()
+        links = row(self.hear_button, STRETCH, self.page_button)
+        parts = (self.title, self.facts, 6, self.licence, self.card, links)
+        self.details = frame(column(*parts, gap=6, margins=(16, 14, 14, 14), grow=self.card), "card")
+        self.details.setFixedWidth(330)
+        body = row(left := column(self.search, self.list), self.details, gap=16, grow=left)
+        buttons = row(self.count, STRETCH, Button("Close", self.reject), self.get_button)
+        self.arrange(body, self.progress, buttons, grow=body)
+        self.resize(860, 580)
+
+        self.search.textChanged.connect(self._filter)
+        self.list.currentItemChanged.connect(self._select)
+        self.preview.changed.connect(self._refresh)
+        self.finished.connect(self._cancel)
+        self._select()
+        self._load()
+
+    @property
+    def voice(self) -> Listed | None:
+        item = self.list.currentItem()
+        return self._listed[item.data(0, _VOICE)] if item and not item.isHidden() else None
+
+    def _load(self) -> None:
+        self.count.setText("Fetching the list")
+        self.fetch(partial(published.listing, self._model), self._show_list, self._show_no_list)
+
+    def _show_no_list(self, error: SaysoError) -> None:
+        self.count.clear()
+        self.trouble.say(error, Remedy("Try again", self._load))
+
+    def _show_list(self, voices: list[Listed]) -> None:
+        self._listed = {voice.name: voice for voice in voices}
+        for voice in voices:
+            state = "Downloaded" if voice.name in self._installed else f"{voice.megabytes} MB"
+            item = QTreeWidgetItem(
+                [f"{voice.language} ({voice.country})", f"{voice.title}, {voice.quality}", state]
+            )
+            item.setData(0, _VOICE, voice.name)
+            item.setTextAlignment(2, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+            self.list.addTopLevelItem(item)
+        self._filter()
+
+    def _filter(self) -> None:
+        wanted, shown = _plain(self.search.text()).split(), []
+        for index, voice in enumerate(self._listed.values()):
+            if item := self.list.topLevelItem(index):
+                words = _plain(f"{voice.name} {voice.title} {voice.language} {voice.country}")
+                item.setHidden(not all(word in words for word in wanted))
+                shown += [] if item.isHidden() else [item]
+        if self._listed:
+            self.count.setText(f"{len(shown)} of {len(self._listed)} voices")
+        if self.voice is None and shown and shown[0] is not self.list.currentItem():
+            self.list.setCurrentItem(shown[0])
+        elif self.title.text() != (self.voice.title if self.voice else ""):
+            self._select()
+
+    def _select(self) -> None:
+        self.preview.stop()
+        self._licence_shown = False
+        voice = self.voice
+        self.title.setText(voice.title if voice else "")
+        self.facts.setText(_facts(voice) if voice else "")
+        self.licence.setText("Fetching the licence" if voice else "")
+        self.card.clear()
+        if voice:
+            work = partial(published.card, self._model, voice.name)
+            self.fetch(work, partial(self._show_card, voice), partial(self._show_card, voice))
+        self._refresh()
+
+    def _show_card(self, voice: Listed, card: Card | SaysoError) -> None:
+        if voice is not self.voice:
+            return
+        if isinstance(card, Card):
+            self.licence.setText(f"Licence: {card.licence}")
+            self.card.setPlainText(card.text)
+        else:
+            self.licence.setText("The licence could not be fetched")
+            advice = (
+                "Some voices forbid commercial use. Read the licence on this one’s page before you use it."
+            )
+            self.card.setPlainText(f"{advice}\n\n{card}")
+        self._licence_shown = True
+        self._refresh()
+
+    def _toggle_preview(self) -> None:
+        self.trouble.hide()
+        if self.preview.name or (voice := self.voice) is None:
+            self.preview.stop()
+        elif file := self._installed.get(voice.name):
+            self.preview.speak(voice.name, voice.title, VoiceChoice(voice=str(file)))
+        else:
+            self.preview.play(voice.name, partial(published.sample, self._model, voice.name))
+
+    def _open_page(self) -> None:
+        if self.voice:
+            QDesktopServices.openUrl(QUrl(published.card_url(self._model, self.voice.name)))
+
+    def _get(self) -> None:
+        self.trouble.hide()
+        if (voice := self.voice) is None:
+            return
+        if voice.name in self._installed:
+            self.finish_with(voice.name)
+            return
+        self._task = self.jobs.submit(Downloading(self._model.name, voice.name), voice.title)
+        self._task.ended.connect(partial(self._got, voice))
+        self.progress.follow(self._task)
+        self._refresh()
+
+    def _got(self, voice: Listed, error: SaysoError | None) -> None:
+        self._refresh()
+        if error is None:
+            self.finish_with(voice.name)
+        elif not isinstance(error, Cancelled):
+            self.trouble.say(error)
+
+    def _cancel(self) -> None:
+        if self._task:
+            self._task.cancel()
+
+    def _refresh(self) -> None:
+        voice, busy = self.voice, bool(self._task and self._task.running)
+        here = bool(voice and voice.name in self._installed)
+        self.hear_button.set_face(*(("Stop", "stop") if self.preview.name else ("Hear", "play")))
+        self.hear_button.setEnabled(voice is not None)
+        self.page_button.setEnabled(voice is not None)
+        self.get_button.set_face("Use this voice" if here else "Download and use")
+        self.get_button.setEnabled(not busy and (here or self._licence_shown))
+
+
+def _facts(voice: Listed) -> str:
+    speakers = f" · {voice.speakers} speakers" * (voice.speakers > 1)
+    quality = f"{voice.quality.capitalize()} quality"
+    return f"{voice.language} ({voice.country})\n{quality}{speakers} · {voice.megabytes} MB"
+
+
+def _plain(text: str) -> str:
+    """Without case or accents."""
+    return "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))

@@ -1,0 +1,177 @@
+"""The voices of one model: choosing one, hearing it, getting more, and looking after cloned ones."""
+
+from __future__ import annotations
+
+import re
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from app.catalogue import Model
+from app.events import Sound
+from engine.errors import SaysoError
+from ui import preferences
+from ui.jobs import Jobs
+from ui.voices.cards import Cards, Entry
+from ui.voices.preview import Preview
+from ui.widgets import dialogs
+from ui.widgets.controls import Button
+from ui.widgets.layout import column
+from ui.widgets.notice import Banner, Remedy
+
+if TYPE_CHECKING:
+    from app.voices.offer import Offer, OwnVoice
+    from app.voices.store import ClonedVoice
+    from ui.voices.sheet import Sheet
+
+
+class VoicePicker(QWidget):
+    """Its owner lays out `more_button`."""
+
+    changed = Signal()
+
+    def __init__(self, jobs: Jobs, trouble: Banner) -> None:
+        super().__init__()
+        self._jobs, self._trouble = jobs, trouble
+        self._offer: Offer | None = None
+        self._clones = False
+        self._own: dict[str, OwnVoice] = {}
+        self._cloned: dict[str, ClonedVoice] = {}
+        self.sheet: Sheet | None = None  # The dialog that is open.
+        self.remark = Banner(trouble=False)
+        self.cards = Cards()
+        self.cards.chosen.connect(self._remember)
+        self.cards.previewed.connect(self._toggle_preview)
+        self.preview = Preview(self, jobs)
+        self.preview.changed.connect(self.cards.show_playing)
+        self.preview.failed.connect(trouble.say)
+        self.more_button = Button("More voices…", self._get_more, kind="quiet")
+        self.setLayout(column(self.remark, self.cards))
+
+    @property
+    def value(self) -> str | None:
+        return self.cards.value or None
+
+    @property
+    def own_voice(self) -> OwnVoice | None:
+        return self._own.get(self.cards.value)
+
+    def show_offer(self, offer: Offer | None) -> None:
+        self.preview.stop()
+        self.remark.hide()
+        self._offer, self._clones = offer, bool(offer and offer.controls().clones)
+        self.more_button.set_face("Clone a voice…" if self._clones else "More voices…")
+        self.more_button.setVisible(self._clones or bool(offer and isinstance(offer.model, Model)))
+        self.refresh()
+
+    def refresh(self) -> None:
+        self._own = {voice.name: voice for voice in (self._offer.own_voices() if self._offer else ())}
+        entries = [Entry(voice.name, voice.title, voice.detail) for voice in self._own.values()]
+        self._cloned = {}
+        if self._clones:
+            from app.voices import store
+
+            voices, faults = store.survey()
+            self._cloned = {voice.name: voice for voice in voices}
+            entries = [Entry("", "Any voice", "The model makes one up", audible=False)]
+            entries += map(self._entry, voices)
+            if faults:
+                self._trouble.say(faults[0])
+        self.cards.offer(entries, preferences.recall(self._key))
+        self.cards.show_playing(self.preview.name)
+        self.setVisible(bool(entries))
+        self.changed.emit()
+
+    def choose(self, name: str) -> None:
+        preferences.remember(self._key, name)
+        self.refresh()
+
+    def shut_down(self) -> None:
+        self.preview.stop()
+        if self.sheet:
+            self.sheet.reject()
+
+    @property
+    def _key(self) -> str:
+        return "speak/cloned_voice" if self._clones else "speak/voice"
+
+    def _remember(self, name: str) -> None:
+        preferences.remember(self._key, name)
+        self.changed.emit()
+
+    def _entry(self, voice: ClonedVoice) -> Entry:
+        actions = {"Rename or edit…": self._edit, "Export…": self._export, "Delete…": self._ask_to_delete}
+        bound = [(name, partial(action, voice)) for name, action in actions.items()]
+        return Entry(voice.name, voice.name, "Cloned", actions=bound)
+
+    def _toggle_preview(self, name: str) -> None:
+        from app.voices import published
+        from app.voices.choice import VoiceChoice
+
+        self._trouble.hide()
+        if name == self.preview.name or self._offer is None:
+            self.preview.stop()
+        elif cloned := self._cloned.get(name):
+            self.preview.play(name, lambda: Sound(cloned.sample.samples, cloned.sample.sample_rate, 1.0))
+        elif file := self._own[name].file:
+            self.preview.speak(name, self._own[name].title, VoiceChoice(voice=str(file)))
+        elif isinstance(model := self._offer.model, Model):
+            self.preview.play(name, partial(published.sample, model, name))
+
+    def _get_more(self) -> None:
+        if self._clones:
+            from ui.voices.maker import Maker
+
+            self._open(Maker(self, self._jobs))
+        elif self._offer and isinstance(self._offer.model, Model):
+            from ui.voices.browser import Browser
+
+            self._open(Browser(self, self._jobs, self._offer.model))
+
+    def _edit(self, voice: ClonedVoice) -> None:
+        from ui.voices.editor import Editor
+
+        self._open(Editor(self, self._jobs, voice))
+
+    def _open(self, sheet: Sheet) -> None:
+        self.preview.stop()
+        self.sheet = sheet
+        sheet.finished.connect(self._closed)
+        sheet.open()
+
+    def _closed(self) -> None:
+        if sheet := self.sheet:
+            self.sheet = None
+            if sheet.voice_name:
+                self.choose(sheet.voice_name)
+            else:
+                self.refresh()
+            sheet.deleteLater()
+
+    def _export(self, voice: ClonedVoice) -> None:
+        from app.voices import store
+        from app.voices.archive import SUFFIX
+
+        stem = re.sub(r"[^\w\- ]+", "_", voice.name)[:50]
+        if path := dialogs.ask_to_save(self, "Export the voice", stem, SUFFIX[1:]):
+            try:
+                store.export(voice, path, overwrite=True)
+            except SaysoError as error:
+                self._trouble.say(error, Remedy("Save elsewhere…", partial(self._export, voice)))
+            else:
+                self.remark.say(f"Saved as {path}")
+
+    def _ask_to_delete(self, voice: ClonedVoice) -> None:
+        question = f"Delete “{voice.name}” and its sample? This cannot be undone."
+        self.remark.say(question, Remedy("Delete", partial(self._delete, voice)))
+
+    def _delete(self, voice: ClonedVoice) -> None:
+        from app.voices import store
+
+        try:
+            store.remove(voice)
+        except SaysoError as error:
+            self._trouble.say(error)
+        self.refresh()
