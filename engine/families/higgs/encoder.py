@@ -18,7 +18,9 @@ from engine.layers.quantiser import Codebook, Quantiser, projection
 from engine.profile import Stage
 from engine.weights.loader import Scope
 
-PIECE_FRAMES = 64
+HUBERT_FRAMES = 64  # In a piece.
+# With 24 of context on each side, the most that stay below 65,535 samples: a CUDA grid has no more rows.
+ACOUSTIC_FRAMES = 20
 HUBERT_PADDING = 160  # Samples at each end.
 
 
@@ -109,7 +111,7 @@ class Encoder:
             samples = np.pad(resample(samples, config.sample_rate, config.hubert_rate), HUBERT_PADDING)
             normaliser = self.extractor.normaliser(samples)
         extract = backend.compile(self.extractor, Stage.ENCODE)
-        advance = PIECE_FRAMES * config.hubert_steps * hubert.hop_samples
+        advance = HUBERT_FRAMES * config.hubert_steps * hubert.hop_samples
         size = advance - hubert.hop_samples + hubert.span_samples
         starts = range(0, len(samples) - hubert.span_samples + 1, advance)
         return np.concatenate(
@@ -121,8 +123,8 @@ class Encoder:
         encode = backend.compile(self.acoustic, Stage.ENCODE)
         context, hop = context_frames(config), config.hop_samples
         parts = []
-        for start in range(0, _frame_count(config, len(samples)), PIECE_FRAMES):
+        for start in range(0, _frame_count(config, len(samples)), ACOUSTIC_FRAMES):
             before = min(start, context)
-            piece = samples[(start - before) * hop : (start + PIECE_FRAMES + context) * hop]
-            parts.append(encode(piece[None]).get()[:, before : before + PIECE_FRAMES])
+            piece = samples[(start - before) * hop : (start + ACOUSTIC_FRAMES + context) * hop]
+            parts.append(encode(piece[None]).get()[:, before : before + ACOUSTIC_FRAMES])
         return np.concatenate(parts, axis=1)

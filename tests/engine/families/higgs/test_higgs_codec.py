@@ -94,6 +94,12 @@ def test_contexts_are_exactly_as_far_as_the_reference_reaches(codec):
     assert needed == encoder.context_frames(codec.config.encoder)
 
 
+def test_no_piece_has_more_samples_than_ggml_can_pad_on_cuda(codec):
+    encoding = encoder.ACOUSTIC_FRAMES + 2 * encoder.context_frames(codec.config.encoder)
+    decoding = max(codec_module.WINDOWS) + 2 * codec.context
+    assert max(encoding, decoding) * 960 + 2 * 27 <= 65_535
+
+
 def test_codes_equal_the_reference(backend):
     check_encoding(backend, 24_300)  # The acoustic branch comes out a frame short, and is padded.
 
@@ -103,7 +109,7 @@ def test_codes_equal_the_reference_on_both_sides_of_each_change_in_padding(rest)
     check_encoding(ggml(), 24_000 + rest)
 
 
-@pytest.mark.parametrize("length", [128 * 960, 128 * 960 + 119, 270 * 960 + 700])
+@pytest.mark.parametrize("length", [64 * 960, 80 * 960 + 119, 140 * 960 + 700])
 def test_a_long_sample_encoded_in_pieces_gives_the_codes_of_the_whole(length):
     check_encoding(ggml(), length)
 
