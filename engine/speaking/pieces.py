@@ -10,6 +10,7 @@ from engine.text.sentences import Sentence, cut_points, sentences
 
 # Long enough to serve as a voice, and short of the half minute after which these models begin to drift.
 PIECE_SECONDS = 24.0
+LONGEST_PART_SECONDS = 30.0  # A sentence is left whole up to this.
 SCRAP_SECONDS = 6.0  # A paragraph shorter than this, such as a heading, shares a piece with the next.
 
 _NEVER = re.compile(r"(?!)")
@@ -24,7 +25,7 @@ class Tags:
 
     offered: tuple[str, ...] = ()  # To show to users.
     pattern: re.Pattern[str] = _NEVER  # Any tag. A group named `seconds` is the time that the tag takes.
-    styles: re.Pattern[str] = _NEVER  # Those that open a sentence hold until others do.
+    styles: re.Pattern[str] = _NEVER  # These open a sentence, and hold until a new style or speaker.
     speakers: re.Pattern[str] = _NEVER  # One holds until the next, wherever it stands.
 
 
@@ -71,7 +72,7 @@ def pieces(text: str, language: str, tags: Tags) -> Iterator[Piece]:
         yield replace(
             piece, text=speaker + ("" if own_styles else styles) + said, seconds=piece.seconds + held
         )
-        styles = own_styles or styles
+        styles = "" if any(map(tags.speakers.fullmatch, names[len(opening) :])) else own_styles or styles
         speaker = next(filter(tags.speakers.fullmatch, reversed(names)), speaker)
 
 
@@ -92,6 +93,15 @@ def _tagged_sentences(marked: str, language: str) -> Iterator[Sentence]:
         yield replace(last, text=last.text + _MARK * marked.count(_MARK, done), stop=len(marked))
 
 
+def _short_spans(text: str, start: int, stop: int) -> Iterator[tuple[int, int]]:
+    longest = int((stop - start) * LONGEST_PART_SECONDS / spoken_seconds(text[start:stop]))
+    if stop - start <= longest:
+        yield start, stop
+        return
+    for low, high in cut_points(text[start:stop], longest):
+        yield from _short_spans(text, start + low, start + high)  # A part may be denser than the whole.
+
+
 def _parts(marked: str, text: str, language: str, tags: Tags) -> Iterator[tuple[Piece, bool]]:
     """Sentences, or parts of long ones, each with whether it changes the style."""
     is_style = [bool(tags.styles.fullmatch(tag.group())) for tag in tags.pattern.finditer(text)]
@@ -100,8 +110,7 @@ def _parts(marked: str, text: str, language: str, tags: Tags) -> Iterator[tuple[
         size = len(sentence.text)
         restyles = any(is_style[seen : seen + _opening_tags(sentence.text)])
         seen += sentence.text.count(_MARK)
-        longest = int(size * 1.25 * PIECE_SECONDS / spoken_seconds(sentence.text))
-        for start, stop in cut_points(sentence.text, longest):
+        for start, stop in _short_spans(sentence.text, 0, size):
             part = sentence.text[start:stop].strip()
             reached = (sentence.start + (sentence.stop - sentence.start) * stop / size) / len(marked)
             first = start == 0
@@ -117,14 +126,11 @@ def _packed(parts: Iterator[tuple[Piece, bool]]) -> Iterator[Piece]:
         if piece is None:
             piece = part
             continue
-        if piece.seconds < SCRAP_SECONDS:
-            fits = piece.seconds + part.seconds <= 1.5 * PIECE_SECONDS
-        else:
-            fits = piece.seconds + part.seconds <= PIECE_SECONDS and not part.opens_paragraph
-        if fits and not restyles:
+        fits = piece.seconds + part.seconds <= PIECE_SECONDS and not part.opens_paragraph
+        if (fits or piece.seconds < SCRAP_SECONDS) and not restyles:
             unspaced = unicodedata.east_asian_width(piece.text[-1]) in "WF" and not piece.text[-1].isalpha()
             gap = "\n" if part.opens_paragraph else "" if unspaced else " "
-            text, seconds = piece.text + gap + part.text, piece.seconds + part.seconds
+            text, seconds = piece.text + gap + part.text, piece.seconds + part.seconds + spoken_seconds(gap)
             piece = Piece(text, seconds, part.reached, piece.opens_paragraph)
         else:
             yield piece

@@ -15,7 +15,7 @@ from engine.errors import BackendUnavailable, InputError
 from engine.profile import Stage
 from engine.speaking.context import Context
 from engine.speaking.parts import Codec, Hints, SoundStream, Talker, Turn, Voice
-from engine.speaking.pieces import Piece, pieces
+from engine.speaking.pieces import SCRAP_SECONDS, Piece, pieces
 from engine.speaking.voices import EncodedSamples, check_sample
 from engine.synthesiser import Speech, SpeechOptions, Synthesiser, SynthesiserAbilities
 from engine.text.sentences import NOTHING_TO_SAY
@@ -125,10 +125,11 @@ class CodeSynthesiser(Synthesiser):
             ended = len(codes) < limit
             if not ended and job.options.max_tokens is None:
                 log.warning('The model did not stop after "%s", and was cut short.', _start_of(piece))
-            # Without a sample, the first piece is the voice; if it ran away, only until one ends well.
+            # Without a sample, the first piece is the voice; a scrap or a runaway, until a better comes.
             if not settled and (ended or voice is None):
                 longest = int(self.codec.longest_sample_seconds * self.codec.frame_rate)
-                voice, settled = Voice(codes[:longest], piece.text), ended
+                voice = Voice(codes[:longest], piece.text)
+                settled = ended and piece.seconds >= SCRAP_SECONDS
 
     def _frames(
         self, piece: Piece, voice: Voice | None, job: _Job, context: Context
