@@ -1,4 +1,4 @@
-"""A tiny Voxtral written by transformers, which is also the reference, and a model that says what it is told."""
+"""A tiny Voxtral written by transformers, the reference, and a model that says what it is told."""
 
 import atexit
 import json

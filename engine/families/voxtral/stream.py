@@ -1,4 +1,4 @@
-"""One unbroken run of the model: samples in, a token for every 80 ms out. A file is a stream in large chunks."""
+"""One unbroken run of the model: samples in, and a token out for every 80 ms, live or from a file."""
 
 from __future__ import annotations
 

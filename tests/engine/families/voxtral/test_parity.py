@@ -35,23 +35,24 @@ def expected(seconds, delay=6):
     inputs = processor(80 * delay)(speech(seconds), return_tensors="pt")
     prompt, model = inputs["input_ids"].shape[1], reference()
     with torch.no_grad():
-        tokens = model.generate(**inputs, do_sample=False)
+        tokens = model.generate(**inputs, do_sample=False, max_new_tokens=1000)
         whole = model(input_ids=tokens, input_features=inputs["input_features"], num_delay_tokens=delay)
+        rows = model.get_audio_features(inputs["input_features"]).pooler_output
     assert END not in tokens[0]
     return Run(
         inputs["input_features"][0].T.numpy(),
-        whole.audio_hidden_states[0, :-1].numpy(),
+        rows[0, :-1].numpy(),
         tokens[0].tolist(),
         whole.logits[0, prompt - 1 : -1].numpy(),
     )
 
 
 class Watched(Runner):
-    """Notes what passes through the real steps, and the logits behind each choice."""
+    """Notes what the real steps compute and choose, then goes on with the reference's tokens."""
 
     def __init__(self, backend, model):
         super().__init__(backend, model)
-        self.rows, self.logits, self.prompt = [], {}, []
+        self.rows, self.logits, self.chosen, self.prompt, self.forced = [], {}, {}, [], []
         self._logits = backend.compile(lambda *given: model.logits(model.decode(*given)))
 
     def encode(self, *given):
@@ -66,13 +67,15 @@ class Watched(Runner):
         at = state.decoder.place(state.text, position, len(tokens))
         logits = self._logits(np.array([tokens]), rows[None], at, state.text, state.gains).get()[0]
         self.logits |= dict(enumerate(logits, position))
-        return super().choose(state, position, tokens, rows, by)
+        chosen = super().choose(state, position, tokens, rows, by)
+        self.chosen |= dict(enumerate([token.id for token in chosen], position))
+        forced = zip(chosen, self.forced[position + 1 :], strict=False)
+        return [token._replace(id=wanted) for token, wanted in forced]
 
 
 def check(runner, seconds, delay=6, chunk=16_000, window=None, wanted=None):
     audio, wanted = speech(seconds), wanted or expected(seconds, delay)
-    runner.rows.clear()
-    runner.logits.clear()
+    runner.rows, runner.logits, runner.chosen, runner.forced = [], {}, {}, wanted.tokens + [PAD] * 4
     with runner.borrow(window) as state:
         run = Stream(runner, state, delay, Sampling(), np.random.default_rng())
         tokens = [token for at in range(0, len(audio), chunk) for token in run.hear(audio[at : at + chunk])]
@@ -81,6 +84,8 @@ def check(runner, seconds, delay=6, chunk=16_000, window=None, wanted=None):
     assert_close(np.concatenate(runner.rows), wanted.rows, tolerance)
     assert_close(np.stack(list(runner.logits.values())[: len(tokens)]), wanted.logits, tolerance)
     assert runner.prompt + [token.id for token in tokens] == wanted.tokens
+    chosen = wanted.logits[range(len(tokens)), list(runner.chosen.values())[: len(tokens)]]
+    assert_close(chosen, wanted.logits.max(1), tolerance)
     shares = torch.tensor(wanted.logits).softmax(1).max(1).values.numpy()
     assert_close(np.array([token.probability for token in tokens]), shares, 10 * tolerance)
 

@@ -17,11 +17,11 @@ import backends
 from app.cli import main
 from benchmarks.full_size import voxtral as benchmark
 from engine.compute.precision import PrecisionChoice, WeightType
-from engine.decoding.sampling import Draw, SamplingChoice
+from engine.decoding.sampling import Draw, Sampling, SamplingChoice
 from engine.errors import InputError
 from engine.families import load_recogniser
 from engine.families.voxtral import load_parts
-from engine.families.voxtral.stream import Runner
+from engine.families.voxtral.stream import Runner, Stream, Token
 from engine.families.voxtral.tokens import PAD
 from engine.profile import Stage
 from engine.recogniser import RecognitionOptions
@@ -165,6 +165,20 @@ def test_samples_that_are_not_numbers_count_as_silence():
     assert said(recogniser().transcribe([broken], GREEDY)) == said(recogniser().transcribe([clean], GREEDY))
 
 
+def test_an_overflow_does_not_stay_in_the_caches(backend):
+    runner = Runner(backend, load_parts(tiny_folder(), backend, F32)[0])
+    audio = speech(1)
+
+    def tokens(state, spoil=False):
+        stream = Stream(runner, state, 6, Sampling(), np.random.default_rng())
+        return list(stream.hear(np.append(audio, np.full(5000, np.nan)) if spoil else audio))
+
+    with runner.borrow(None) as state:
+        clean = tokens(state)
+        assert tokens(state, spoil=True)[-1] == Token(PAD, 0)
+        assert tokens(state) == clean
+
+
 def test_memory_does_not_grow_with_the_length_of_the_speech():
     audio, held = speech(10), []
 
@@ -186,7 +200,9 @@ def test_the_command_writes_what_transformers_does(tmp_path, capsys):
     audio = speech(6)
     soundfile.write(tmp_path / "a.wav", audio, 16_000, "FLOAT")
     with torch.no_grad():
-        tokens = reference().generate(**processor()(audio, return_tensors="pt"), do_sample=False)
+        tokens = reference().generate(
+            **processor()(audio, return_tensors="pt"), do_sample=False, max_new_tokens=1000
+        )
     wanted = processor().batch_decode(tokens, skip_special_tokens=True)[0]
 
     flags = ["--model", str(tiny_folder()), "--weights", "f32", "--format", "json", "--threads", "1"]
