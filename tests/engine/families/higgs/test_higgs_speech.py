@@ -8,6 +8,8 @@ import soundfile
 
 import backends
 from app.cli import main
+from app.voices import store
+from app.voices.archive import SAMPLE_RATE
 from engine.compute import ops
 from engine.compute.precision import DType, WeightType
 from engine.decoding.sampling import SamplingChoice
@@ -169,18 +171,15 @@ def test_every_weight_type_stays_near_the_reference(weights):
 
 
 @pytest.mark.parametrize("weights", ["q8_0", "bf16"])
-def test_the_command_speaks_with_a_folder(tmp_path, weights):
-    engine = [
-        "--model",
-        str(higgs.tiny_folder()),
-        "--weights",
-        weights,
-        "--threads",
-        "1",
-        "--max-tokens",
-        "20",
-    ]
-    assert main(["speak", "Hello there.", "--seed", "1", "-o", str(tmp_path / "a.wav"), *engine]) == 0
-    samples, rate = soundfile.read(tmp_path / "a.wav")
-    assert (len(samples), rate) == (20 * 960, 24_000)
-    assert samples.std() > 0.01
+def test_the_command_speaks_with_a_folder_plain_and_cloned(tmp_path, weights):
+    def speak(*voice):
+        model = ["--model", str(higgs.tiny_folder()), "--weights", weights, "--threads", "1", *voice]
+        output = ["-o", str(tmp_path / "a.wav"), "--overwrite"]
+        assert main(["speak", "Hello there.", "--seed", "1", "--max-tokens", "20", *model, *output]) == 0
+        samples, rate = soundfile.read(tmp_path / "a.wav")
+        assert (len(samples), rate) == (20 * 960, 24_000)
+        assert samples.std() > 0.01
+        return samples
+
+    store.add("me", higgs.babble(2 * SAMPLE_RATE), SAMPLE.text, consent=True)
+    assert not np.array_equal(speak(), speak("--voice", "me"))
