@@ -85,3 +85,18 @@ def test_the_command_speaks_from_a_folder(backend, tmp_path, weights):
     sound, rate = soundfile.read(tmp_path / "a.wav")
     assert (sound.shape, rate) == ((2 * FRAME, 2), 48_000)
     assert sound.std() > 0.01
+
+
+def test_the_command_speaks_in_a_stored_voice(tmp_path):
+    soundfile.write(tmp_path / "sample.wav", np.tile(SAMPLE.samples, (3, 1)), 44_100)
+    assert main(["voices", "add", "mine", str(tmp_path / "sample.wav"), "--consent"]) == 0
+    what = ["Hello.", "--model", str(tiny_folder(endless=True)), "--max-tokens", "2", "--seed", "1"]
+    sounds = []
+    for name, voice in (("plain.wav", []), ("cloned.wav", ["--voice", "mine"])):
+        assert (
+            main(["speak", *what, *voice, "--backend", "ggml", "--threads", "1", "-o", str(tmp_path / name)])
+            == 0
+        )
+        sounds.append(soundfile.read(tmp_path / name)[0])
+    assert sounds[1].shape == sounds[0].shape == (2 * FRAME, 2)
+    assert not np.array_equal(*sounds)
