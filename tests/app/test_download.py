@@ -1,10 +1,7 @@
 """Downloads, from a small imitation of the hub on this computer."""
 
-import hashlib
 import shutil
-import threading
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from huggingface_hub import constants
@@ -14,48 +11,7 @@ from app.catalogue import Kind, Licence, Source
 from app.download import DownloadError
 from app.locate import Locator
 from engine.errors import Cancelled, InputError
-
-
-class Hub(BaseHTTPRequestHandler):
-    """Every file exists, and holds its repository and name."""
-
-    def do_HEAD(self):
-        self.server.requests.append(self.path)
-        repository, _, rest = self.path[1:].partition("/resolve/")
-        if not rest:
-            self.send_error(404)
-            return b""
-        revision, _, name = rest.partition("/")
-        body = f"{repository}:{name}".encode()
-        self.send_response(self.server.status)
-        self.send_header("X-Repo-Commit", self.server.main if revision == "main" else revision)
-        self.send_header("ETag", f'"{hashlib.sha256(body).hexdigest()}"')
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        return body
-
-    def do_GET(self):
-        self.wfile.write(self.do_HEAD())
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def hub(tmp_path, monkeypatch):
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
-    server.requests, server.status, server.main = [], 200, "a" * 40
-    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    address = f"http://127.0.0.1:{server.server_port}"
-    template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, address)
-    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
-    monkeypatch.setattr(constants, "ENDPOINT", address)
-    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
-    yield server
-    server.shutdown()
-    server.server_close()
+from tests.support.hub import hub as hub
 
 
 def locator(advance=lambda progress: None, accepts=False):

@@ -15,13 +15,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     def action(name: str, summary: str) -> argparse.ArgumentParser:
         made = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         made.add_argument("--debug", action="store_true", default=argparse.SUPPRESS, help=argparse.SUPPRESS)
-        made.set_defaults(action=name)
+        made.set_defaults(action=name, parser=made)
         return made
 
     action("list", "show the voices, one a line: name, kind and description, with tabs between")
     add = action("add", "clone a voice from 1 to 60 seconds of speech; --model is the recogniser")
     add.add_argument("name", metavar="NAME")
-    add.add_argument("sample", type=Path, metavar="SAMPLE", help="any audio or video file")
+    add.add_argument(
+        "sample", type=Path, metavar="SAMPLE", help="any audio or video file, or an exported voice"
+    )
     add.add_argument("--text", metavar="T", help="what the sample says (default: transcribed when needed)")
     add.add_argument("--consent", action="store_true", help="confirm that the speaker has agreed")
     add_engine_options(add, catalogue.Kind.RECOGNISER)
@@ -47,10 +49,15 @@ def _list(arguments: argparse.Namespace, console: Console) -> None:
 
 
 def _add(arguments: argparse.Namespace, console: Console) -> None:
-    from app.voices import sample, sample_text, store
+    from app.voices import draft, sample, sample_text, store
     from app.voices.archive import SAMPLE_RATE
 
     name, text = store.free_name(arguments.name), store.checked_text(arguments.text)
+    if draft.is_exported(arguments.sample):
+        exported = draft.read(arguments.sample)
+        _require_consent(arguments, console)
+        console.say(f"Added {store.add(name, exported.samples, text or exported.text, consent=True).name}")
+        return
     whole, faults = sample.read(arguments.sample)
     sample.refuse_unusable(whole)
     _require_consent(arguments, console)
