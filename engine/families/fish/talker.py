@@ -74,8 +74,7 @@ class FishTalker(Talker):
 
     def frames(self, turn: Turn) -> Iterator[Array]:
         for result in self._backend.ahead(self._steps(turn)):
-            with self._backend.profile.stage(Stage.STEP):
-                codes = result.get()[0]
+            codes = result.get()[0]
             if codes[0] == self.model.end_code:
                 return
             yield codes
