@@ -5,24 +5,32 @@ and a loop in one cannot infect the next.
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
-from engine.audio.gate import Piece, batches, speech_pieces
+from engine.audio.gate import Piece, speech_pieces
 from engine.compute.tensor import Array
+from engine.decoding.retries import Attempt, passages
 from engine.decoding.words import spell
-from engine.families.whisper.decoding import Decoder, Reading
+from engine.errors import InputError
+from engine.families.whisper.decoding import Brief, Decoder, Reading
 from engine.families.whisper.model import ROW_SECONDS
 from engine.families.whisper.timing import attention_map, first_rows
+from engine.live.drafting import Drafter, DraftingRecogniser, Request
 from engine.profile import Stage
-from engine.recogniser import Passage, Recogniser, RecogniserAbilities, RecognitionOptions, Word
+from engine.recogniser import Passage, RecogniserAbilities, RecognitionOptions, Word
 
-RETRIES = 2  # How often a piece may be halved.
-SHORTEST_RETRY_SECONDS = 3
 # Words were left out if one token spans this much speech, or if this much follows the text.
 SKIPPED_SECONDS = 2
 UNREAD_SECONDS = 0.8
+
+# For live text the encoder's window is the shortest of these that leaves some silence after the speech.
+DRAFT_WINDOWS_SECONDS = (15, 20)
+DRAFT_SILENCE_SECONDS = 3
+DRAFT_TOKENS_PER_SECOND = 24  # Ample for any script. A draft that runs on is cut off here.
 
 
 class _Language:
@@ -42,66 +50,110 @@ class _Language:
         return self._current or best
 
 
-def _is_noise(reading: Reading, piece: Piece) -> bool:
+def _is_noise(reading: Reading, known: int = 0) -> bool:
     """Music or a clatter that passed the gate: the model doubts that it is speech, and guesses."""
-    certainty = float(np.log(reading.probabilities).mean()) if reading.tokens else -np.inf
+    certainty = float(np.log(reading.probabilities[known:]).mean()) if reading.tokens[known:] else -np.inf
     return reading.no_speech > 0.6 and certainty < -1
 
 
-def _skipped_speech(piece: Piece, edges: list[float]) -> bool:
+def _skipped_speech(piece: Piece, edges: list[float], unread_limit: float = UNREAD_SECONDS) -> bool:
     spans = (piece.voiced_seconds(*span) for span in pairwise(edges))
-    return max(spans, default=0) > SKIPPED_SECONDS or piece.voiced_seconds(edges[-1]) > UNREAD_SECONDS
+    return max(spans, default=0) > SKIPPED_SECONDS or piece.voiced_seconds(edges[-1]) > unread_limit
 
 
-class WhisperRecogniser(Recogniser):
+class WhisperRecogniser(DraftingRecogniser):
     def __init__(self, decoder: Decoder) -> None:
         self._decoder = decoder
-        self.abilities = RecogniserAbilities(languages=tuple(decoder.tokens.languages) or ("en",))
+        config, tokens = decoder.model.config, decoder.tokens
+        options = {"language", "max_tokens"}
+        if tokens.previous:
+            options.add("hotwords")
+        # The models with a pruned decoder, such as turbo, were retrained on transcription alone.
+        if tokens.translate and tokens.languages and config.decoder.layers >= config.encoder.layers:
+            options.add("translate")
+        self.abilities = RecogniserAbilities(tuple(tokens.languages) or ("en",), frozenset(options))
+        self.longest_seconds = config.encoder.positions * ROW_SECONDS
+
+    def check(self, options: RecognitionOptions) -> None:
+        super().check(options)
+        most = self._decoder.model.config.decoder.positions // 2  # As in training.
+        if len(self._brief(options).hints) > most:
+            raise InputError(
+                f"The hotwords take more than this model's limit of {most - 1} tokens; give fewer."
+            )
 
     def transcribe(self, audio: Iterable[Array], options: RecognitionOptions) -> Iterator[Passage]:
         self.check(options)
-        language = _Language(options.language)
-        window_seconds = self._decoder.model.config.encoder.positions * ROW_SECONDS
-        pieces = self._decoder.backend.profile.each(Stage.FRONT_END, speech_pieces(audio, window_seconds))
-        for batch in batches(pieces, self._decoder.lanes):
-            if batch[0].frames:
-                yield from self._passages(batch, language, options, RETRIES)
-            else:
-                yield Passage((), batch[0].heard_seconds)
+        attempts = partial(self._attempts, _Language(options.language), self._brief(options))
+        pieces = speech_pieces(audio, self.longest_seconds)
+        profile = self._decoder.backend.profile
+        yield from passages(profile.each(Stage.FRONT_END, pieces), self._decoder.lanes, attempts)
 
-    def _passages(
-        self, pieces: list[Piece], language: _Language, options: RecognitionOptions, retries: int
-    ) -> Iterator[Passage]:
-        readings = self._decoder.read(
+    def drafter(self, options: RecognitionOptions) -> Drafter:
+        return partial(self._draft, _Language(options.language), self._brief(options))
+
+    def _brief(self, options: RecognitionOptions) -> Brief:
+        return Brief(options.max_tokens, self._decoder.tokens.hints(options.hotwords), options.translate)
+
+    def _read(self, language: _Language, brief: Brief, pieces: list[Piece]) -> list[Reading]:
+        return self._decoder.read(
             [piece.samples for piece in pieces],
             lambda lane, shares: language.choose(shares, pieces[lane].voiced_seconds()),
-            options.max_tokens,
+            brief,
         )
-        for piece, reading in zip(pieces, readings, strict=True):
-            if _is_noise(reading, piece):
-                yield Passage((), piece.heard_seconds)
+
+    def _draft(self, language: _Language, brief: Brief, request: Request) -> Passage:
+        """The settled words are forced as the start of the text, so that the model goes on from them."""
+        piece, config = request.piece, self._decoder.model.config
+        known = self._decoder.tokens.vocabulary.encode("".join(word.text for word in request.known))
+        known = known[-(config.decoder.positions // 4) :]
+        windows = (round(seconds / ROW_SECONDS) for seconds in DRAFT_WINDOWS_SECONDS)
+        needed = (piece.seconds + DRAFT_SILENCE_SECONDS) / ROW_SECONDS
+        rows = next((rows for rows in windows if needed <= rows < config.encoder.positions), None)
+        unread = piece.heard_seconds - request.known[-1].end if request.known else piece.seconds
+        most = round(DRAFT_TOKENS_PER_SECOND * max(1, min(unread, piece.seconds)))
+        asked = replace(
+            brief,
+            max_tokens=min(most, brief.max_tokens or most),
+            known=tuple(known),
+            rows=None if request.is_last else rows,
+        )
+        (reading,) = self._read(language, asked, [piece])
+        if _is_noise(reading, len(known)):
+            return Passage((), piece.heard_seconds)
+        with self._decoder.backend.profile.stage(Stage.DECODE):
+            edges = self._token_edges(reading, piece)
+            words = self._words(reading, piece, edges, len(known))
+        # Speech that is still going on may end in a word that cannot be made out yet.
+        unread_limit = UNREAD_SECONDS if request.is_last else SKIPPED_SECONDS
+        skipped = _skipped_speech(piece, edges[max(0, min(len(known), len(edges)) - 1) :], unread_limit)
+        stalled = (skipped and not brief.translate) or (reading.failed and request.is_last)
+        return Passage(words, piece.heard_seconds, reading.language, stalled)
+
+    def _attempts(self, language: _Language, brief: Brief, pieces: list[Piece]) -> Iterator[Attempt]:
+        for piece, reading in zip(pieces, self._read(language, brief, pieces), strict=True):
+            if _is_noise(reading):
+                yield Attempt(Passage((), piece.heard_seconds))
                 continue
             with self._decoder.backend.profile.stage(Stage.DECODE):
                 edges = self._token_edges(reading, piece)
                 words = self._words(reading, piece, edges)
-            skipped = _skipped_speech(piece, edges)
-            at_users_limit = len(reading.tokens) == options.max_tokens
-            can_retry = retries > 0 and piece.seconds > SHORTEST_RETRY_SECONDS and not at_users_limit
-            if (reading.failed or skipped) and can_retry:
-                halves = piece.split(piece.seconds / 3, piece.seconds * 2 / 3)
-                spoken = [half for half in halves if half.voiced_seconds()]
-                yield from self._passages(spoken, language, options, retries - 1)
-            else:
-                yield Passage(words, piece.heard_seconds, reading.language, reading.failed or skipped)
+            # A translation's words do not follow the speech closely enough to show a gap.
+            skipped = not brief.translate and _skipped_speech(piece, edges)
+            passage = Passage(words, piece.heard_seconds, reading.language, reading.failed or skipped)
+            yield Attempt(passage, at_users_limit=len(reading.tokens) == brief.max_tokens)
 
     def _token_edges(self, reading: Reading, piece: Piece) -> list[float]:
         """When each token begins in the piece, and then when the text ends."""
         keys = reading.keys[: max(1, round(piece.seconds / ROW_SECONDS))]
         return [row * ROW_SECONDS for row in first_rows(attention_map(np.stack(reading.queries), keys))]
 
-    def _words(self, reading: Reading, piece: Piece, edges: list[float]) -> tuple[Word, ...]:
+    def _words(self, reading: Reading, piece: Piece, edges: list[float], known: int = 0) -> tuple[Word, ...]:
+        """Those that begin after the `known` tokens."""
         words: list[Word] = []
         for word in spell([self._decoder.tokens.vocabulary.bytes_of(token) for token in reading.tokens]):
+            if word.first < known:
+                continue
             start, end = piece.locate(edges[word.first], edges[word.spoken_stop])
             start = max(start, words[-1].end) if words else start
             confidence = min(reading.probabilities[word.first : word.spoken_stop])
