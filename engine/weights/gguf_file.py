@@ -108,22 +108,25 @@ def _source(path: Path, file_bytes: int, start: int, entry: _Entry) -> Source:
         return file_source(name, path, start, NUMBERS[kind.name], shape)
     row_values = math.prod(shape[1:])
 
-    def rows(first: int, stop: int) -> Array:
+    def blocks(first: int, stop: int) -> Array:
         # Whole blocks, which in a vector span several "rows".
         low, high = first * row_values // block_values, -(-stop * row_values // block_values)
-        blocks = read_values(path, start + low * block_bytes, np.uint8, (high - low) * block_bytes)
+        return read_values(path, start + low * block_bytes, np.uint8, (high - low) * block_bytes)
+
+    def rows(first: int, stop: int) -> Array:
         try:
-            values = dequantize(blocks.reshape(-1, block_bytes), kind).reshape(-1)
+            values = dequantize(blocks(first, stop).reshape(-1, block_bytes), kind).reshape(-1)
         except NotImplementedError:
             raise CheckpointError(
                 f"Tensor '{name}' in {path} is stored as {kind.name}, which Sayso does not read; "
                 "use another file of this model."
             ) from None
-        skipped = first * row_values - low * block_values
+        skipped = first * row_values % block_values
         return values[skipped : skipped + (stop - first) * row_values].reshape(-1, *shape[1:])
 
-    # q8_0 holds any type that Sayso lacks with next to no further loss.
-    return Source(name, shape, WeightType.__members__.get(kind.name, WeightType.Q8_0), rows)
+    if kind.name not in WeightType.__members__:
+        return Source(name, shape, WeightType.Q8_0, rows)  # Which holds it with next to no further loss.
+    return Source(name, shape, WeightType[kind.name], rows, blocks)
 
 
 def open_gguf(path: Path) -> Checkpoint:

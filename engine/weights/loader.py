@@ -6,8 +6,6 @@ as `Source`s, and declares the results as weights. Nothing is read until `Scope.
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -17,10 +15,10 @@ from engine.compute.precision import Precision, PrecisionChoice, WeightType
 from engine.compute.weight import Role, Weight
 from engine.errors import BackendUnavailable, CheckpointError
 from engine.profile import Stage
+from engine.weights import converted
 from engine.weights.checkpoint import AGAIN, Checkpoint
 from engine.weights.source import Source
 
-CACHE_FORMAT = 1
 WORKING_SHARE = 0.1  # Room for caches and activations, as a share of the weights.
 
 
@@ -43,7 +41,8 @@ class Scope:
     precision: Precision
     prefix: str = ""
     _used: set[str] = field(default_factory=set)
-    _declared: list[Weight] = field(default_factory=list)
+    _declared: dict[Weight, bool] = field(default_factory=dict)  # Whether each is pinned.
+    _pinned: bool = False  # To a precision that another choice of weight type would not change.
 
     def __getitem__(self, name: str | int) -> Scope:
         return replace(self, prefix=f"{self.prefix}{name}.")
@@ -53,7 +52,7 @@ class Scope:
 
     def at(self, precision: Precision) -> Scope:
         """The same scope, for a part of the model that needs another precision."""
-        return replace(self, precision=precision)
+        return replace(self, precision=precision, _pinned=True)
 
     def unquantised(self) -> Scope:
         """The same scope, for small matrices that are worth keeping in the activations' format."""
@@ -61,7 +60,7 @@ class Scope:
 
     def deferred(self) -> Scope:
         """The same scope with a `load` of its own, for a part that is seldom needed."""
-        return replace(self, _declared=[])
+        return replace(self, _declared={})
 
     def tensor(self, name: str, *shape: int) -> Source:
         self._used.add(self.prefix + name)
@@ -83,8 +82,9 @@ class Scope:
         return self.plain(self.tensor(name, size))
 
     def _declare(self, source: Source, role: Role) -> Weight:
-        self._declared.append(Weight(source, role, self.precision))
-        return self._declared[-1]
+        weight = Weight(source, role, self.precision)
+        self._declared[weight] = self._pinned
+        return weight
 
     def refuse_unused(self, *skipped: str) -> None:
         """Fail on any tensor that was not asked for and matches none of the `skipped` glob patterns."""
@@ -101,25 +101,24 @@ class Scope:
             return
         with backend.profile.stage(Stage.LOAD):
             self._refuse_oversize(backend)
-            backend.load(list(self._declared), self._cache_stem(options.cache_folder), options.progress)
+            stem = self._cache_stem(backend, options.cache_folder)
+            if stem is not None:
+                converted.remove_outdated(stem)
+            backend.load(list(self._declared), stem, options.progress)
         self._declared.clear()
 
     def _refuse_oversize(self, backend: Backend) -> None:
-        def needed(choose: Callable[[Weight], WeightType]) -> float:
-            stored = sum(backend.stored_bytes(weight, choose(weight)) for weight in self._declared)
+        def needed(kind: WeightType | None) -> float:
+            stored = sum(
+                backend.stored_bytes(weight, weight.wanted if pinned or kind is None else kind)
+                for weight, pinned in self._declared.items()
+            )
             return stored * (1 + WORKING_SHARE)
 
-        def needed_as(kind: WeightType) -> float:
-            # Parts pinned to another precision keep it.
-            pinned = self.precision.weights
-            return needed(
-                lambda weight: kind if pinned in (weight.wanted, WeightType.NATIVE) else weight.wanted
-            )
-
-        free, wanted = backend.free_bytes(), needed(lambda weight: weight.wanted)
+        free, wanted = backend.free_bytes(), needed(None)
         if wanted <= free:
             return
-        fitting = next((kind for kind in WeightType if kind.is_quantised and needed_as(kind) <= free), None)
+        fitting = next((kind for kind in WeightType if kind.is_quantised and needed(kind) <= free), None)
         advice = (
             f"Use --weights {fitting}"
             if fitting
@@ -130,13 +129,19 @@ class Scope:
             f"and {backend.description} has {free / 2**30:.1f} GiB free. {advice}."
         )
 
-    def _cache_stem(self, folder: Path | None) -> Path | None:
+    def _cache_stem(self, backend: Backend, folder: Path | None) -> Path | None:
         if folder is None or not self.checkpoint.files:
             return None
-        files = [
-            (str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns)
-            for path in self.checkpoint.files
+        # The size tells apart the formats that two devices give to one weight type.
+        recipe = [
+            (
+                w.source.name,
+                w.shape,
+                w.role.name,
+                str(w.wanted),
+                str(w.dtype),
+                backend.stored_bytes(w, w.wanted),
+            )
+            for w in self._declared
         ]
-        recipe = [(w.source.name, w.shape, w.role.name, str(w.wanted), str(w.dtype)) for w in self._declared]
-        digest = hashlib.sha256(repr((files, recipe)).encode()).hexdigest()[:24]
-        return folder / f"v{CACHE_FORMAT}-{self.precision.weights}-{digest}"
+        return converted.stem(folder, self.precision.weights, recipe, self.checkpoint.files)

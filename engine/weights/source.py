@@ -13,13 +13,17 @@ from engine.compute.tensor import Array, Shape, require
 
 PIECE_VALUES = 1 << 22
 
+Rows = Callable[[int, int], Array]
+
 
 @dataclass(frozen=True)
 class Source:
     name: str  # With the shape, it identifies the values within one checkpoint.
     shape: Shape
     stored: WeightType
-    rows: Callable[[int, int], Array]  # A range of the first axis, as f32.
+    rows: Rows  # A range of the first axis, as f32.
+    # The same range as the bytes of ggml's `stored` type, where the checkpoint holds them so.
+    blocks: Rows | None = None
 
     @staticmethod
     def of(name: str, value: Array) -> Source:
@@ -33,17 +37,26 @@ class Source:
         require(len({part.shape[1:] for part in parts}) == 1, "join", *[part.shape for part in parts])
         edges = np.cumsum([0] + [part.shape[0] for part in parts]).tolist()
 
-        def rows(start: int, stop: int) -> Array:
-            return np.concatenate(
+        def joined(readers: Sequence[Rows]) -> Rows:
+            return lambda start, stop: np.concatenate(
                 [
-                    part.rows(max(start, low) - low, min(stop, high) - low)
-                    for part, low, high in zip(parts, edges, edges[1:], strict=False)
+                    read(max(start, low) - low, min(stop, high) - low)
+                    for read, low, high in zip(readers, edges, edges[1:], strict=False)
                     if low < stop and start < high
                 ]
             )
 
-        name = "+".join(part.name for part in parts)
-        return Source(name, (edges[-1], *parts[0].shape[1:]), parts[0].stored, rows)
+        stored = parts[0].stored
+        if stored.is_quantised:  # A GGUF file may mix types, and the finest loses least.
+            stored = min((part.stored for part in parts), key=list(WeightType).index)
+        blocks = [part.blocks for part in parts if part.blocks and part.stored is stored]
+        return Source(
+            "+".join(part.name for part in parts),
+            (edges[-1], *parts[0].shape[1:]),
+            stored,
+            joined([part.rows for part in parts]),
+            joined(blocks) if len(blocks) == len(parts) else None,
+        )
 
     @staticmethod
     def derive(label: str, shape: Shape, function: Callable[..., Array], *parts: Source) -> Source:
@@ -60,11 +73,13 @@ class Source:
     def cut(self, start: int, stop: int) -> Source:
         """Rows `start` to `stop`."""
         require(0 <= start < stop <= self.shape[0], "cut", self.shape, start, stop)
+        blocks = self.blocks
         return replace(
             self,
             name=f"{self.name}[{start}:{stop}]",
             shape=(stop - start, *self.shape[1:]),
             rows=lambda low, high: self.rows(start + low, start + high),
+            blocks=blocks and (lambda low, high: blocks(start + low, start + high)),
         )
 
     def reshape(self, *shape: int) -> Source:
