@@ -1,6 +1,7 @@
 """Fun-ASR-Nano over audio of any length. It invents words in silence, so it hears only gated speech."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from engine.audio.gate import Piece, speech_pieces
 from engine.compute.tensor import Array
@@ -9,8 +10,10 @@ from engine.decoding.retries import Attempt, passages
 from engine.families.fun_asr.decoding import Reader, Reading
 from engine.families.fun_asr.prompt import LANGUAGES, build_prompt
 from engine.families.fun_asr.words import language_of, timed_words, unbroken
+from engine.live.drafting import Drafter, DraftingRecogniser, Request
+from engine.live.overlap import after
 from engine.profile import Stage
-from engine.recogniser import Passage, Recogniser, RecogniserAbilities, RecognitionOptions
+from engine.recogniser import Passage, RecogniserAbilities, RecognitionOptions
 
 PIECE_SECONDS = 15  # On longer pieces the model loops far more often.
 USUAL_TOKENS = 192  # Thrice what a piece takes; with the plain prompt, it fits the shortest cache.
@@ -18,7 +21,8 @@ MOST_TOKENS = 512
 SKIPPED_SECONDS = 3  # No word at all for this much speech is a failure.
 
 
-class FunAsrRecogniser(Recogniser):
+class FunAsrRecogniser(DraftingRecogniser):
+    longest_seconds = PIECE_SECONDS
     abilities = RecogniserAbilities(
         languages=tuple(LANGUAGES),
         options=frozenset({"language", "max_tokens", "hotwords", "spoken_numbers"}),
@@ -42,6 +46,17 @@ class FunAsrRecogniser(Recogniser):
         pieces = unbroken(speech_pieces(audio, PIECE_SECONDS))
         profile = self.reader.backend.profile
         yield from passages(profile.each(Stage.FRONT_END, pieces), self.reader.plan.lanes, attempt)
+
+    def drafter(self, options: RecognitionOptions) -> Drafter:
+        prompt = build_prompt(self.vocabulary, options)
+        limit = min(options.max_tokens or USUAL_TOKENS, MOST_TOKENS)
+
+        def draft(request: Request) -> Passage:
+            (reading,) = self.reader.read([request.piece.samples], prompt, limit)
+            passage = self._judged(request.piece, reading, options).passage
+            return replace(passage, words=after(request.known, passage.words))
+
+        return draft
 
     def _judged(self, piece: Piece, reading: Reading, options: RecognitionOptions) -> Attempt:
         tokens = [self.vocabulary.bytes_of(token) for token in reading.tokens]

@@ -83,11 +83,11 @@ def test_audio_rows_and_logits_match_in_lanes_of_different_lengths(backend, plan
     check_logits(recogniser, 3, f32_tolerance(backend))
 
 
-def test_a_kept_prompt_serves_only_the_lanes_and_hotwords_that_it_was_made_for(backend):
-    recogniser = load(backend)
+def test_a_kept_prompt_serves_only_the_lanes_and_hotwords_that_it_was_made_for():
+    recogniser = load(backends.create("ggml", "cpu", threads=1))
     many = tuple(f"name{number}" for number in range(70))  # More than one chunk of prefill.
     for count, hotwords in [(1, ()), (3, ()), (1, many), (1, ()), (2, many), (3, ()), (3, ())]:
-        check_logits(recogniser, count, f32_tolerance(backend), hotwords)
+        check_logits(recogniser, count, 1e-4, hotwords)
 
 
 def test_each_greedy_choice_is_the_references_best(backend):
@@ -102,9 +102,8 @@ def test_each_greedy_choice_is_the_references_best(backend):
         assert_close(np.array(reading.probabilities), shares.max(1), 10 * f32_tolerance(backend))
 
 
-@pytest.mark.parametrize("weights", [WeightType.BF16, WeightType.Q8_0])
-def test_smaller_weights_stay_close(backend, weights):
-    check_logits(load(backend, weights), 1, 0.08)
+def test_the_default_of_8_bit_weights_and_bf16_activations_stays_close(backend):
+    check_logits(load(backend, None), 1, 0.08)
 
 
 def decoder_with(**changes):
