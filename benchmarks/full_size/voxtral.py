@@ -78,7 +78,7 @@ def speech_pattern(vocabulary: int) -> list[int]:
     return [token for group in groups for token in group]
 
 
-class _Patterned(Runner):
+class Patterned(Runner):
     """Does all the work of every step, then answers as real weights would."""
 
     def __init__(self, backend: Backend, model: Voxtral) -> None:
@@ -126,7 +126,7 @@ def measure(
     if audio is None:
         raise ValueError("Give some speech: the model does not run on anything else.")
     model, vocabulary = load_parts(folder, backend, options)
-    runner = _Patterned(backend, model)
+    runner = Patterned(backend, model)
     offline, streaming = (
         np.resize(audio, SAMPLE_RATE * length) for length in ((6, 4) if quick else (90, 40))
     )

@@ -3,7 +3,9 @@ import json
 import shutil
 
 import pytest
+import safetensors.numpy
 import safetensors.torch
+from gguf import GGMLQuantizationType
 
 import backends
 from app import catalogue
@@ -14,9 +16,11 @@ from engine.families import load_recogniser
 from engine.families.voxtral.language import LANGUAGES
 from engine.families.voxtral.model import Config, Voxtral
 from engine.families.voxtral.tokens import read_vocabulary
+from engine.recogniser import RecognitionOptions
 from engine.weights.config import Settings
 from tests.support.data import shared
-from tests.support.voxtral import F32, VOCABULARY, processor, tiny_folder
+from tests.support.gguf_files import write_gguf
+from tests.support.voxtral import F32, VOCABULARY, processor, speech, tiny_folder
 
 
 @pytest.fixture
@@ -54,6 +58,18 @@ def test_the_catalogue_fetches_enough_to_load_and_not_the_second_copy_of_the_wei
             path.unlink()
     assert {path.name for path in folder.iterdir()} == set(model.sources[0].files)
     assert load(folder).abilities.languages == model.languages == LANGUAGES
+
+
+def test_a_gguf_file_with_its_tokenizer_inside_writes_the_same_words(tmp_path):
+    values = safetensors.numpy.load_file(tiny_folder() / "model.safetensors")
+    inside = {name: (tiny_folder() / name).read_bytes() for name in ("config.json", "tekken.json")}
+    write_gguf(tmp_path / "voxtral.gguf", values, GGMLQuantizationType.F32, inside)
+    packed, plain = (
+        [passage.words for passage in load(path).transcribe([speech(3)], RecognitionOptions())]
+        for path in (tmp_path / "voxtral.gguf", tiny_folder())
+    )
+    assert any(plain)
+    assert packed == plain
 
 
 def cut(name):

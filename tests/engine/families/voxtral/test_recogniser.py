@@ -21,6 +21,7 @@ from engine.decoding.sampling import Draw, Sampling, SamplingChoice
 from engine.errors import InputError
 from engine.families import load_recogniser
 from engine.families.voxtral import load_parts
+from engine.families.voxtral.recogniser import VoxtralRecogniser
 from engine.families.voxtral.stream import Runner, Stream, Token
 from engine.families.voxtral.tokens import PAD
 from engine.profile import Stage
@@ -108,6 +109,14 @@ def test_each_small_chunk_gets_one_step_before_the_next_is_read_and_a_hundred_co
     builds = profile.graph_builds
     list(live.transcribe(microphone(), GREEDY))
     assert profile.graph_builds == builds
+
+
+def test_guessing_padding_halves_the_steps_of_speech_from_a_file():
+    backend = cpu()
+    model, vocabulary = load_parts(tiny_folder(), backend, F32)
+    patterned = VoxtralRecogniser(benchmark.Patterned(backend, model), vocabulary)
+    assert text_of(patterned.transcribe(chunks(speech(20), 16_000), GREEDY))
+    assert backend.profile.calls[Stage.STEP] < 0.55 * 20 / 0.08
 
 
 def test_two_recordings_at_once_do_not_disturb_each_other():
