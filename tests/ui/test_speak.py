@@ -73,7 +73,7 @@ def test_speech_is_the_same_after_the_engine_is_killed_midway(window, panel, unt
 def test_the_draft_and_the_choices_outlast_a_relaunch(window, panel, open_window):
     draft = '@Variant(x), "quoted"; <b>\\n 🎉\n\n  [two] '
     panel.composer.setPlainText(draft)
-    panel.speed.choose("1.5")
+    panel.choices.speed.choose("1.5")
     window.close()
     again = open_window().panels[1]
-    assert (again.composer.toPlainText(), again.speed.value) == (draft, "1.5")
+    assert (again.composer.toPlainText(), again.choices.speed.value) == (draft, "1.5")

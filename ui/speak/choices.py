@@ -1,33 +1,204 @@
-"""The voice and the speed."""
+"""The model, the voice and their settings. Only the controls that the chosen model has are shown."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
 from app import catalogue
-from app.catalogue import Kind
-from ui.widgets.controls import Choice
+from app.catalogue import Kind, Model
+from engine.errors import SaysoError
+from ui import preferences
+from ui.jobs import Jobs
+from ui.voices.picker import VoicePicker
+from ui.voices.tuning import Tuning
+from ui.widgets.controls import Button, Choice, Label
+from ui.widgets.layout import STRETCH, captioned, column, frame, row
+from ui.widgets.licence import Terms
+from ui.widgets.notice import Banner, Remedy
+
+if TYPE_CHECKING:
+    from app.voices.choice import VoiceChoice
+    from app.voices.offer import Offer
+    from engine.families.controls import Controls
 
 SPEEDS = (0.5, 0.75, 0.9, 1.0, 1.1, 1.25, 1.5, 2.0)
+_ASK_FOR_FOLDER = "?"
+_MOST_LOOSE_TAGS = 16  # More are sorted into a menu for each kind.
 
 
-class VoiceChoice(Choice):
-    def __init__(self) -> None:
-        default = catalogue.default(Kind.SYNTHESISER)
-        super().__init__("Voice", "speak/voice", f"{default.name}/{default.voices[0].name}", 230)
-        options = []
-        for model in catalogue.models(Kind.SYNTHESISER):
-            if not model.licence.needs_acceptance:  # The window has no way yet to accept one.
-                voices = [(voice.title, voice.name) for voice in model.voices] or [(model.title, "")]
-                options += [(title, f"{model.name}/{name}") for title, name in voices]
-        self.offer(options)
+class Choices(QWidget):
+    """A block as wide as the composer. `extras`, such as the Speak button, end its row of controls.
+
+    A panel needs only `choice`, `set_choice`, `ready`, `shut_down` and the two signals.
+    """
+
+    changed = Signal()  # `choice` or `ready` may be different.
+    tag_chosen = Signal(str)  # A style tag, to insert at the cursor.
+
+    def __init__(self, jobs: Jobs, *extras: QWidget) -> None:
+        super().__init__()
+        self._offer: Offer | None = None
+        self._options: frozenset[str] = frozenset()
+        self._filled = False  # Looking for voices waits until they are wanted, to keep start-up short.
+        self.trouble, self.terms, self.credit = Banner(), Terms(), Label(kind="caption", wraps=True)
+        self.model = Choice("Model", "speak/model", catalogue.default(Kind.SYNTHESISER).name, 166)
+        self.voices = VoicePicker(jobs, self.trouble)
+        self.speaker = Choice("Speaker", "speak/speaker", width=130)
+        self.language = Choice("Language", "speak/language", width=130)
+        self.speed = Choice("Speed", "speak/speed", "1", 100)
+        self.speed.offer(("Normal" if speed == 1 else f"{speed:g}×", f"{speed:g}") for speed in SPEEDS)
+        self.tags = Button("Insert a style")
+        self.tags.setMenu(QMenu(self.tags))
+        self.tuning = Tuning()
+        self.tuning_button = Button("Sampling and seed", icon="sliders", kind="icon")
+        self.tuning_button.setCheckable(True)
+        self.tuning_button.toggled.connect(self.tuning.setVisible)
+        self._fields = {
+            name: frame(captioned(getattr(self, name))) for name in ("speaker", "language", "speed")
+        }
+
+        top = row(Label("Voice", "caption"), STRETCH, self.voices.more_button)
+        ends = frame(row(self.tags, self.tuning_button, STRETCH, *extras))
+        low = column(STRETCH, ends, gap=0)
+        controls = row(captioned(self.model), *self._fields.values(), low, gap=10, grow=low)
+        self._voices = frame(column(top, self.voices, gap=2))
+        self.setLayout(
+            column(self.trouble, self.terms, self._voices, controls, self.tuning, self.credit, gap=10)
+        )
+        self.tuning.hide()
+
+        self.model.activated.connect(self._model_chosen)
+        self.voices.changed.connect(self._show_controls)
+        self.terms.accepted.connect(self._show_model)
+        self.terms.failed.connect(self.trouble.say)
+        self.tuning.changed.connect(self.changed)
+        for choice in (self.speaker, self.language, self.speed):
+            choice.activated.connect(self.changed)
 
     @property
-    def model_name(self) -> str:
-        return self.value.partition("/")[0]
+    def choice(self) -> VoiceChoice:
+        from app.voices.choice import VoiceChoice
+
+        self._fill()
+        return VoiceChoice.from_json(
+            {
+                "model": self.model.value,
+                "voice": self.voices.value,
+                "speaker": self.speaker.value or None,
+                "language": self.language.value or None,
+                "speed": float(self.speed.value) if "speed" in self._options else 1.0,
+                **self.tuning.settings,
+            }
+        )
 
     @property
-    def voice_name(self) -> str | None:
-        return self.value.partition("/")[2] or None
+    def ready(self) -> bool:
+        """False while it shows what stands in the way: a licence, or a folder that is no model."""
+        return not self._filled or (self._offer is not None and self.terms.isHidden())
 
+    def set_choice(self, choice: VoiceChoice) -> None:
+        """As if the user had picked all of it. What is no longer there falls back to the default."""
+        self._choose_model(choice.model or catalogue.default(Kind.SYNTHESISER).name)
+        self.voices.choose(choice.voice or "")
+        wanted = (choice.speaker or "", choice.language or "", f"{choice.speed:g}")
+        for control, value in zip((self.speaker, self.language, self.speed), wanted, strict=True):
+            if control.findData(value) >= 0:
+                control.choose(value)
+        self.tuning.show_settings(choice.to_json())
 
-class SpeedChoice(Choice):
-    def __init__(self) -> None:
-        super().__init__("Speed", "speak/speed", "1", 110)
-        self.offer(("Normal" if speed == 1 else f"{speed:g}×", f"{speed:g}") for speed in SPEEDS)
+    def shut_down(self) -> None:
+        self.voices.shut_down()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self._filled:
+            self.voices.refresh()  # The command line may have added one.
+        self._fill()
+
+    def _fill(self) -> None:
+        if not self._filled:
+            self._choose_model(preferences.recall("speak/model"))
+            self.tuning_button.setChecked(bool(self.tuning.settings))
+
+    def _choose_model(self, model: str) -> None:
+        self._filled = True
+        if model and not catalogue.find(model) and Path(model).is_absolute():
+            preferences.remember("speak/folder", model)
+        preferences.remember("speak/model", model)
+        named = [(each.title, each.name) for each in catalogue.models(Kind.SYNTHESISER)]
+        folders = [(Path(path).name, path) for path in [preferences.recall("speak/folder")] if path]
+        self.model.offer([*named, *folders, ("Choose a folder…", _ASK_FOR_FOLDER)])
+        self._show_model()
+
+    def _model_chosen(self) -> None:
+        if self.model.value == _ASK_FOR_FOLDER:
+            self._ask_for_folder()
+        else:
+            self._show_model()
+
+    def _ask_for_folder(self) -> None:
+        before = self._offer.model if self._offer else ""
+        folder = QFileDialog.getExistingDirectory(self, "Choose a model's folder", str(Path.home()))
+        self._choose_model(folder or (before.name if isinstance(before, Model) else str(before)))
+
+    def _show_model(self) -> None:
+        from app.voices.offer import offer
+
+        self.trouble.hide()
+        try:
+            self._offer = offer(self.model.value)
+        except SaysoError as error:
+            self._offer = None
+            self.trouble.say(error, Remedy("Choose a folder…", self._ask_for_folder))
+        model = self._offer.model if self._offer else None
+        self.model.setToolTip(model.summary if isinstance(model, Model) else "")
+        self.terms.ask(model if isinstance(model, Model) else None)
+        self.credit.setText(self._offer.credit if self._offer else "")
+        self.credit.setVisible(bool(self.credit.text()))
+        self._voices.setVisible(self.ready)
+        self.setContentsMargins(0, 0 if self.ready else 12, 0, 0)  # The voices' heading has its own room.
+        self.voices.show_offer(self._offer)
+
+    def _controls(self) -> Controls:
+        from engine.families.controls import Controls
+
+        try:
+            return self._offer.controls(self.voices.own_voice) if self._offer else Controls(frozenset())
+        except SaysoError as error:  # A voice's own settings are missing or damaged.
+            self.trouble.say(error)
+            return Controls()
+
+    def _show_controls(self) -> None:
+        controls = self._controls()
+        self._options = controls.options
+        self.speaker.offer((name, name) for name in controls.speakers)
+        languages = controls.languages if "language" in controls.options else ()
+        named = sorted((catalogue.language_name(code), code) for code in languages)
+        self.language.offer([("Automatic", ""), *named])
+        self._fields["speaker"].setVisible(bool(controls.speakers))
+        self._fields["language"].setVisible(bool(languages))
+        self._fields["speed"].setVisible("speed" in controls.options)
+        self.tuning.follow(self._offer.model_type if self._offer else "", controls)
+        self._list_tags(controls.tags)
+        self.changed.emit()
+
+    def _list_tags(self, tags: tuple[str, ...]) -> None:
+        self.tags.setVisible(bool(tags))
+        top = self.tags.menu()
+        for old in top.findChildren(QMenu):
+            old.deleteLater()
+        top.clear()
+        menus: dict[str, QMenu] = {}
+        for tag in tags:
+            words = tag.strip("<|>[]").replace("_", " ")
+            kind, _, name = words.rpartition(":")
+            if kind and len(tags) > _MOST_LOOSE_TAGS:
+                menu = menus[kind] = menus.get(kind) or top.addMenu(kind.capitalize())
+            else:
+                menu, name = top, words.replace(":", " ")
+            menu.addAction(name.capitalize(), partial(self.tag_chosen.emit, tag))

@@ -1,6 +1,7 @@
 """One text being turned into sound."""
 
 import time
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
@@ -8,6 +9,9 @@ from app.events import Notice, Progress, Sound
 from app.take import Take
 from engine.errors import SaysoError
 from ui.jobs import Jobs
+
+if TYPE_CHECKING:
+    from app.voices.choice import VoiceChoice
 
 TITLE_CHARACTERS = 60
 
@@ -18,9 +22,8 @@ class Utterance(QObject):
     remarked = Signal(str)
     ended = Signal(object)  # None, or a `SaysoError`.
 
-    def __init__(self, jobs: Jobs, text: str, model: str, voice: str | None, speed: float) -> None:
+    def __init__(self, jobs: Jobs, text: str, choice: "VoiceChoice") -> None:
         from app.speak import SpeakJob
-        from app.voices.choice import VoiceChoice
         from app.worker.speaking import Speaking
 
         super().__init__()
@@ -28,7 +31,7 @@ class Utterance(QObject):
         self.when = time.time()
         self.take = Take()
         self.whole = False  # The take reaches the end of the text.
-        self.task = jobs.submit(Speaking(SpeakJob(text, VoiceChoice(model, voice, speed=speed))), self.title)
+        self.task = jobs.submit(Speaking(SpeakJob(text, choice)), self.title)
         self.task.reported.connect(self._take)
         self.task.ended.connect(self._end)
 

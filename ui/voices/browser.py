@@ -59,7 +59,8 @@ class Browser(Sheet):
         body = row(left := column(self.search, self.list), self.details, gap=16, grow=left)
         buttons = row(self.count, STRETCH, Button("Close", self.reject), self.get_button)
         self.arrange(body, self.progress, buttons, grow=body)
-        self.resize(860, 580)
+        self.get_button.setDefault(True)
+        self.resize(920, 580)
 
         self.search.textChanged.connect(self._filter)
         self.list.currentItemChanged.connect(self._select)
@@ -91,6 +92,10 @@ class Browser(Sheet):
             item.setData(0, _VOICE, voice.name)
             item.setTextAlignment(2, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
             self.list.addTopLevelItem(item)
+        local = self.locale().name()  # Such as de_DE.
+        if own := [index for index, voice in enumerate(voices) if voice.name.startswith(f"{local}-")]:
+            self.list.setCurrentIndex(self.list.model().index(own[0], 0))
+            self.list.scrollTo(self.list.currentIndex(), QTreeWidget.ScrollHint.PositionAtTop)
         self._filter()
 
     def _filter(self) -> None:

@@ -3,9 +3,9 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QTimer
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, Qt
-from PySide6.QtWidgets import QCheckBox, QStackedWidget, QWidget
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from app.events import Sound
 from app.voices import draft, sample, store
@@ -22,6 +22,7 @@ from ui.widgets.controls import Button, Label
 from ui.widgets.layout import STRETCH, captioned, column, frame, row
 from ui.widgets.notice import Remedy
 from ui.widgets.progress import TaskProgress
+from ui.widgets.tick import Tick
 
 SETTLE_MILLISECONDS = 600  # After a handle last moved, before the sample is transcribed again.
 CHECK_THE_TEXT = "The trim has changed since the text was written; check that it still matches."
@@ -41,7 +42,7 @@ class Maker(Sheet):
 
         self.source, self.trimmer, self.progress = SourcePage(), Trimmer(), TaskProgress()
         self.name, self.text = name_field(), text_field()
-        self.consent = QCheckBox(store.CONSENT)
+        self.consent = Tick(store.CONSENT)
         self.length, self.warnings = Label(kind="secondary"), Label(kind="warning", wraps=True)
         self.play_button = Button("Play", self._toggle_play, "play", "round")
         self.again_button = Button("Use another sample", self._start_again, "again", "quiet")
