@@ -37,15 +37,16 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
 
 def _list(arguments: argparse.Namespace, console: Console) -> None:
     from app.voices import store
+    from app.voices.offer import offer
 
     voices, faults = store.survey()
     for fault in faults:
         console.say(f"warning: {fault}")
     for cloned in voices:
         console.result(f"{cloned.name}\tcloned\t{cloned.text or ''}\n")
-    for model in catalogue.models():
-        for voice in model.voices:
-            console.result(f"{voice.name}\t{model.name}\t{voice.title}\n")
+    for model in catalogue.models(catalogue.Kind.SYNTHESISER):
+        for voice in offer(model.name).own_voices():
+            console.result(f"{voice.name}\t{model.name}\t{voice.title} ({voice.detail})\n")
 
 
 def _add(arguments: argparse.Namespace, console: Console) -> None:
