@@ -51,6 +51,7 @@ class Model:
     sources: tuple[Source, ...]
     model_type: str = ""  # Of a synthesiser: what the engine calls its kind, to ask of it before a download.
     languages: tuple[str, ...] = ()
+    translates: bool = False  # Of a recogniser: it can write English for speech in another language.
     voices: tuple[Voice, ...] = ()  # Those offered in menus, the default first.
     # Where each voice is a download of its own: the form of a voice's name. Its groups, and `voice`,
     # fill the braces in the file names, of which the first is the one to load.

@@ -1,10 +1,10 @@
 """What a job reports as it goes. Events are plain values, so they can cross to another process."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-from app.transcript import Segment, Transcript
+from app.transcript import Place, Segment, Transcript
 from engine.compute.tensor import Array
 
 
@@ -32,7 +32,8 @@ class Notice:
 class Heard:
     """More of the transcript. These segments are final."""
 
-    segments: tuple[Segment, ...]
+    segments: tuple[Segment, ...]  # None, after a long silence.
+    place: Place = field(default_factory=Place)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A transcript as TXT, SRT, VTT or JSON."""
+"""A transcript as TXT, Markdown, DOCX, SRT, VTT or JSON."""
 
 import html
 import json
@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from app import document_export
 from app.files import OutputError, atomic_path
 from app.subtitles import cues
 from app.transcript import Segment, Transcript
@@ -70,13 +71,19 @@ def _json(transcript: Transcript, source: Path | None) -> str:
     return re.sub(awkward, lambda m: f"\\u{ord(m[0]):04x}", json.dumps(document, ensure_ascii=False)) + "\n"
 
 
+def _title(source: Path | None) -> str:
+    return source.stem if source else "Transcript"
+
+
 _RENDERERS: dict[str, Callable[[Transcript, Path | None], str]] = {
     "txt": lambda transcript, _: plain_text(transcript.segments),
+    "md": lambda transcript, source: document_export.markdown(transcript, _title(source)),
     "srt": lambda transcript, _: _srt(transcript),
     "vtt": lambda transcript, _: _vtt(transcript),
     "json": _json,
 }
-FORMATS = tuple(_RENDERERS)
+TEXT_FORMATS = tuple(_RENDERERS)
+FORMATS = (*TEXT_FORMATS, "docx")
 
 
 def format_of(path: Path) -> str | None:
@@ -86,7 +93,7 @@ def format_of(path: Path) -> str | None:
 
 
 def render(transcript: Transcript, format: str, source: Path | None = None) -> str:
-    """`source` is the audio file, which JSON records."""
+    """In one of `TEXT_FORMATS`. `source` is the audio file, which JSON records."""
     return _RENDERERS[format](transcript, source)
 
 
@@ -96,10 +103,22 @@ def save(
     format: str | None = None,
     overwrite: bool = False,
     source: Path | None = None,
+    title: str | None = None,
 ) -> None:
     """With no `format`, the extension decides."""
     format = format or format_of(path)
     if format is None:
         raise OutputError(f"Cannot tell a format from {path.name}; end it with .{', .'.join(FORMATS)}.")
+    if format == "docx":
+        content = document_export.docx(transcript, title or _title(source))
+    elif format == "md":
+        content = document_export.markdown(transcript, title or _title(source)).encode()
+    else:
+        content = render(transcript, format, source).encode()
     with atomic_path(path, overwrite) as partial:
-        partial.write_bytes(render(transcript, format, source).encode())
+        partial.write_bytes(content)
+
+
+def file_stem(title: str) -> str:
+    """A name that every file system takes."""
+    return re.sub(r'[\\/:*?"<>|]+', "-", title)[:60].strip(" .") or "Transcript"

@@ -1,5 +1,6 @@
 """A file's sound from any moment, for listening to what was transcribed."""
 
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
@@ -7,38 +8,49 @@ from pathlib import Path
 import av
 import numpy as np
 
+from app import audio_output
 from app.audio_input import AudioFile
 from app.events import Sound
+from app.files import atomic_path
 from app.take import Outline
 from engine.compute.tensor import Array
 
 SAMPLE_RATE = 48_000
 OUTLINE_RATE = 8_000
+MOST_PEAKS = 8_000  # Several for each bar on the widest screen.
 SEEK_BEYOND_SECONDS = 30.0  # Nearer the start, decoding all the way is quick, and works for every file.
 LEAD_IN_SECONDS = 1.0  # Lossy codecs need some sound before the moment, to settle.
 
 _Timed = Iterator[tuple[float, Array]]  # Mono samples, and the moment at which they start.
 
 
-def length_seconds(path: Path) -> float | None:
-    with closing(AudioFile(path)) as audio:
-        return audio.expected_seconds
-
-
-def outline(path: Path, stopped: Callable[[], bool] = lambda: False) -> list[float]:
+def outline(path: Path, stopped: Callable[[], bool] = lambda: False, track: int | None = None) -> list[float]:
     """The file's peaks, for drawing. It takes as long as decoding the file."""
     drawn = Outline()
-    with closing(AudioFile(path)) as audio:
+    with closing(AudioFile(path, track)) as audio:
         for piece in audio.pieces(OUTLINE_RATE):
             if stopped():
                 return []
             drawn.add(piece[:, None], OUTLINE_RATE)
-    return drawn.peaks
+    peaks = np.asarray(drawn.peaks)
+    span = 1 + len(peaks) // MOST_PEAKS
+    return peaks[: len(peaks) // span * span].reshape(-1, span).mean(axis=1).tolist()
 
 
-def sounds(path: Path, start_seconds: float, stopped: Callable[[], bool] = lambda: False) -> Iterator[Sound]:
+def save(source: Path, track: int | None, path: Path) -> None:
+    """In the format that `path` names, replacing it. A file that is already in that format is copied."""
+    if track is None and source.suffix.lower() == path.suffix.lower() and source.is_file():
+        with atomic_path(path, overwrite=True) as partial:
+            shutil.copyfile(source, partial)
+    else:
+        audio_output.save(sounds(source, 0, track=track), path, overwrite=True)
+
+
+def sounds(
+    path: Path, start_seconds: float, stopped: Callable[[], bool] = lambda: False, track: int | None = None
+) -> Iterator[Sound]:
     """Mono, on the same clock as the file's transcript."""
-    with closing(AudioFile(path)) as audio:
+    with closing(AudioFile(path, track)) as audio:
         for moment, samples in _pieces(audio, start_seconds):
             if stopped():
                 return

@@ -8,6 +8,18 @@ from engine.recogniser import Word
 
 _HAN_OR_KANA = "\u3040-\u30ff\u3400-\u9fff\U00020000-\U000323af"
 _TOKEN = re.compile(rf"\s*(?:[{_HAN_OR_KANA}][^\w\s]*|[^\s{_HAN_OR_KANA}]+)")
+_MANY = 2000  # Among more words than this, matching from the commonest ones would take seconds.
+
+
+def word_count(text: str) -> int:
+    """How many words `rewritten` makes of it."""
+    return len(_TOKEN.findall(text))
+
+
+def spaced(text: str) -> str:
+    """With the space that sets it off from what comes before, if its script has spaces."""
+    text = text.lstrip()
+    return text if re.match(f"[{_HAN_OR_KANA}]", text) else f" {text}"
 
 
 def rewritten(words: Sequence[Word], text: str) -> tuple[Word, ...]:
@@ -18,7 +30,9 @@ def rewritten(words: Sequence[Word], text: str) -> tuple[Word, ...]:
     """
     old = [part for word in words for part in _parts(word)] or list(words)
     new = _TOKEN.findall(text)
-    matcher = SequenceMatcher(None, [word.text.strip() for word in old], [t.strip() for t in new], False)
+    matcher = SequenceMatcher(
+        None, [word.text.strip() for word in old], [t.strip() for t in new], len(new) > _MANY
+    )
     made: list[Word] = []
     for change, old_from, old_to, new_from, new_to in matcher.get_opcodes():
         before, after = old[old_from:old_to], new[new_from:new_to]

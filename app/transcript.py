@@ -1,13 +1,15 @@
 """A transcript: the engine's timed words, grouped into sentences."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from engine.recogniser import Passage, Word
 
 PAUSE_SECONDS = 1.0  # A longer silence ends a segment, whatever the punctuation.
 LONGEST_SEGMENT_SECONDS = 30.0  # For speech that comes with no punctuation at all.
+PARAGRAPH_PAUSE_SECONDS = 1.5
+PARAGRAPH_CHARACTERS = 260  # The sentence that passes this length ends its paragraph.
 
 _CLOSERS = r"[\"'”’»«)\]」』）]*$"
 _SENTENCE_END = re.compile(r"[.!?…。！？｡؟।۔]" + _CLOSERS)
@@ -35,6 +37,7 @@ class Segment:
 
     words: tuple[Word, ...]  # Never empty.
     doubtful: bool = False  # The model failed here; the user should listen.
+    opens_paragraph: bool | None = None  # As the user left it; None leaves it to pauses and length.
 
     @property
     def start(self) -> float:
@@ -62,12 +65,25 @@ class Transcript:
         return spelled(word for segment in self.segments for word in segment.words)
 
 
+@dataclass(frozen=True)
+class Place:
+    """How far a transcription has come: all that another run needs to go on from there."""
+
+    seconds: float = 0.0
+    unfinished: Segment | None = None  # Words before that moment whose sentence has not ended yet.
+    words_by_language: tuple[tuple[str, int], ...] = ()
+
+
 class Segmenter:
     """Turns passages into segments as they come. A sentence may run on from one passage to the next."""
 
-    def __init__(self) -> None:
-        self._open: list[Word] = []
-        self._doubtful = False
+    def __init__(self, unfinished: Segment | None = None) -> None:
+        self._open = list(unfinished.words if unfinished else ())
+        self._doubtful = bool(unfinished and unfinished.doubtful)
+
+    @property
+    def unfinished(self) -> Segment | None:
+        return Segment(tuple(self._open), self._doubtful) if self._open else None
 
     def add(self, passage: Passage) -> list[Segment]:
         """The segments that this passage completes."""
@@ -92,6 +108,25 @@ class Segmenter:
     def finish(self) -> list[Segment]:
         words, self._open = tuple(self._open), []
         return [Segment(words, self._doubtful)] if words else []
+
+
+def opens_paragraph(before: Sequence[Segment], segment: Segment) -> bool:
+    """`before` is the paragraph so far."""
+    if segment.opens_paragraph is not None:
+        return segment.opens_paragraph
+    longest = PARAGRAPH_CHARACTERS * (1 if ends_sentence(before[-1].words[-1].text) else 3)
+    length = sum(len(word.text) for each in before for word in each.words)
+    return segment.start - before[-1].end > PARAGRAPH_PAUSE_SECONDS or length > longest
+
+
+def paragraphs(segments: Iterable[Segment]) -> list[tuple[float, str]]:
+    """The start and the text of each."""
+    groups: list[list[Segment]] = []
+    for segment in segments:
+        if not groups or opens_paragraph(groups[-1], segment):
+            groups.append([])
+        groups[-1].append(segment)
+    return [(group[0].start, spelled(word for each in group for word in each.words)) for group in groups]
 
 
 def clock(seconds: float) -> str:

@@ -2,31 +2,35 @@
 
 from __future__ import annotations
 
-import queue
 import threading
 import time
 import traceback
 from collections.abc import Callable
 from contextlib import closing, suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-from app.events import Progress
+from app.events import Notice, Progress
 from app.worker.channel import Ended
 from app.worker.job import Job, Restarted
 from app.worker.supervisor import Worker
 from engine.errors import Cancelled, SaysoError
+from ui.wording import without_flags
 
 if TYPE_CHECKING:
     from app.runtime import EngineSettings
 
 EVENTS_IN_FLIGHT = 4  # Qt's own queue has no limit, and would undo the worker's back-pressure.
+WAITING = Progress("Waiting for its turn")
 
 
 def as_trouble(error: Exception) -> SaysoError:
     """What to show for an exception. One that is a bug also goes to standard error."""
     if isinstance(error, SaysoError):
+        if (reworded := without_flags(str(error))) != str(error):
+            error.args = (reworded, *error.args[1:])
         return error
     traceback.print_exception(error)
     return SaysoError(f"Sayso hit a fault of its own ({error!r}). Try again, and please report it.")
@@ -39,13 +43,14 @@ class Task(QObject):
     progressed = Signal()
     ended = Signal(object)  # Once: None, or a `SaysoError`, which is `Cancelled` if the user stopped it.
 
-    def __init__(self, job: Job, title: str) -> None:
+    def __init__(self, job: Job, title: str, background: bool = False) -> None:
         super().__init__()
         self.job = job
         self.title = title
+        self.background = background
         self.running = True
         self.stopping = threading.Event()
-        self.progress = Progress("Waiting for its turn")
+        self.progress = WAITING
         self.pace = 0.0  # In the progress's unit, each second; zero until it is known.
         self._mark = (time.monotonic(), 0.0)
 
@@ -77,11 +82,26 @@ class Task(QObject):
             self.advance(event)
         elif isinstance(event, Restarted):
             self.advance(Progress("The engine stopped; starting it again"))
+        elif isinstance(event, Notice):
+            event = replace(event, text=without_flags(event.text))
         self.reported.emit(event)
 
 
+class _Either(threading.Event):
+    """Set, or as good as set while a condition holds."""
+
+    def __init__(self, condition: Callable[[], bool]) -> None:
+        super().__init__()
+        self._condition = condition
+
+    def is_set(self) -> bool:
+        if self._condition():
+            self.set()
+        return super().is_set()
+
+
 class Jobs(QObject):
-    """Runs jobs one after another."""
+    """Runs jobs one after another. One in the background gives way to any other, and then goes on."""
 
     submitted = Signal(Task)
     _arrived = Signal(object, object)
@@ -90,16 +110,21 @@ class Jobs(QObject):
         super().__init__()
         self.worker = Worker(settings)
         self._tasks: list[Task] = []  # Held here so that no task is freed on the other thread.
-        self._waiting: queue.SimpleQueue[Task | None] = queue.SimpleQueue()
+        self._waiting: list[Task] = []
+        self._changed = threading.Condition()
+        self._closed = False
         self._room = threading.Semaphore(EVENTS_IN_FLIGHT)
         self._arrived.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
         self._thread = threading.Thread(target=self._work, name="jobs", daemon=True)
         self._thread.start()
 
-    def submit(self, job: Job, title: str) -> Task:
-        task = Task(job, title)
+    def submit(self, job: Job, title: str, background: bool = False) -> Task:
+        """A job for the `background` must be able to resume, as `Job.after` describes."""
+        task = Task(job, title, background)
         self._tasks.append(task)
-        self._waiting.put(task)
+        with self._changed:
+            self._waiting.append(task)
+            self._changed.notify()
         self.submitted.emit(task)
         return task
 
@@ -108,7 +133,9 @@ class Jobs(QObject):
         for task in self._tasks:
             task.cancel()
         self.worker.hurry()
-        self._waiting.put(None)
+        with self._changed:
+            self._closed = True
+            self._changed.notify()
         self._thread.join()
 
     def _deliver(self, task: Task, event: object) -> None:
@@ -120,13 +147,35 @@ class Jobs(QObject):
 
     def _work(self) -> None:
         with closing(self.worker):
-            while task := self._waiting.get():
-                self._arrived.emit(task, Ended(None if task.stopping.is_set() else self._run(task)))
+            while task := self._next():
+                error = None if task.stopping.is_set() else self._run(task)
+                if isinstance(error, Cancelled) and task.background and not task.stopping.is_set():
+                    self._forward(task, WAITING)
+                    with self._changed:
+                        self._waiting.insert(0, task)
+                else:
+                    self._arrived.emit(task, Ended(error))
+
+    def _next(self) -> Task | None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._waiting or self._closed)
+            if not self._waiting:
+                return None
+            task = min(self._waiting, key=lambda task: task.background)
+            self._waiting.remove(task)
+            return task
+
+    def _urgent_waits(self) -> bool:
+        with self._changed:
+            return any(not task.background and not task.stopping.is_set() for task in self._waiting)
 
     def _run(self, task: Task) -> SaysoError | None:
+        stop = _Either(lambda: task.stopping.is_set() or (task.background and self._urgent_waits()))
         try:
             self._forward(task, Progress("Starting"))
-            for event in self.worker.run(task.job, task.stopping):
+            for event in self.worker.run(task.job, stop):
+                if task.background:
+                    task.job = task.job.after(event)
                 self._forward(task, event)
         except Exception as error:
             return as_trouble(error)
@@ -144,9 +193,9 @@ class Errand(QObject):
 
     ended = Signal(object)  # None, or a `SaysoError`.
 
-    def start(self, work: Callable[[], object]) -> None:
-        # Not a daemon, so that quitting waits for a file that is being saved.
-        threading.Thread(target=self._run, args=(work,), name="errand").start()
+    def start(self, work: Callable[[], object], daemon: bool = False) -> None:
+        """Quitting waits for it, as for a file that is being saved, unless it is a `daemon`."""
+        threading.Thread(target=self._run, args=(work,), name="errand", daemon=daemon).start()
 
     def _run(self, work: Callable[[], object]) -> None:
         trouble = None

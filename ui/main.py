@@ -7,13 +7,14 @@ import signal
 import sys
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QMessageBox
 
+from app.library import Library, LibraryError
 from engine.errors import SaysoError
 from ui import theme
-from ui.jobs import Jobs
+from ui.jobs import Errand, Jobs
 from ui.speak.panel import SpeakPanel
 from ui.transcribe.panel import TranscribePanel
 from ui.window import Window
@@ -35,7 +36,15 @@ def main(settings: EngineSettings | None = None) -> int:
     application.setApplicationName("Sayso")
     application.setWindowIcon(QIcon(theme.picture("sayso", "accent", 256)))
     theme.follow_system(application)
-    window = Window(PANELS, Jobs(settings))
+    try:
+        library = Library()
+    except LibraryError as error:  # There is no window to say it in, and perhaps no terminal.
+        box = QMessageBox(QMessageBox.Icon.Critical, "Sayso", str(error))
+        box.setTextFormat(Qt.TextFormat.PlainText)
+        box.exec()
+        raise
+    window = Window(PANELS, Jobs(settings), library)
+    Errand(window).start(library.purge)
     window.show()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: QTimer.singleShot(0, application.closeAllWindows))

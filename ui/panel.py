@@ -1,7 +1,6 @@
 """All that the window knows of a panel."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 
@@ -9,30 +8,22 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QWidget
 
+from app.library import Library
 from ui.jobs import Jobs
-
-
-@dataclass(frozen=True)
-class Item:
-    """Something for the sidebar's list of recent work."""
-
-    title: str
-    when: float  # Seconds since the epoch.
-    show: Callable[[], object] = field(compare=False)
-    state: str = ""  # Shown after the time, such as "Not transcribed".
-    current: bool = False  # Its panel is showing it.
 
 
 class Panel(QWidget):
     title: ClassVar[str]
     icon: ClassVar[str]
+    kinds: ClassVar[tuple[str, ...]] = ()  # Of the library's items that it opens.
 
-    items_changed = Signal()
+    shown_changed = Signal()  # `shown_item` has.
     wanted = Signal()  # Asks the window to bring this panel to the front.
 
-    def __init__(self, jobs: Jobs) -> None:
+    def __init__(self, jobs: Jobs, library: Library) -> None:
         super().__init__()
         self.jobs = jobs
+        self.library = library
         self.commands: list[QAction] = []  # The panel's menu.
         self._front_keys: dict[QAction, QKeySequence] = {}
         self.setAccessibleName(self.title)
@@ -57,8 +48,16 @@ class Panel(QWidget):
     def enter(self) -> None:
         """The user chose this panel in the sidebar."""
 
-    def items(self) -> list[Item]:
-        return []
+    @property
+    def shown_item(self) -> int | None:
+        """The sidebar marks it."""
+        return None
+
+    def open_item(self, item: int, position: float | None = None, query: str = "") -> None:
+        """The user chose it in the sidebar. After a search, `position` is that of the passage found."""
+
+    def close_item(self, item: int) -> None:
+        """It is about to be deleted: stop any work on it, and stop showing it."""
 
     def drop_hint(self, paths: list[Path]) -> str | None:
         """What dropping these files would do; None if this panel does not take them."""

@@ -1,81 +1,33 @@
-"""The sidebar: the panels, the running jobs and recent work."""
+"""The sidebar: the panels, the running jobs and the library."""
 
-import time
-from datetime import date
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QShortcut
+from PySide6.QtWidgets import QFrame
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QFont, QFontMetrics, QPainter
-from PySide6.QtWidgets import (
-    QFrame,
-    QListWidget,
-    QListWidgetItem,
-    QStyle,
-    QStyledItemDelegate,
-    QStyleOptionViewItem,
-)
-
-from ui import theme
+from app.library import Hit, Library, LibraryError
 from ui.jobs import Jobs, Task
-from ui.panel import Item, Panel
-from ui.widgets.controls import Button, Label, Picture
+from ui.panel import Panel
+from ui.recent import Recent
+from ui.widgets.controls import Button, Label, Line, Picture
+from ui.widgets.field import Field
 from ui.widgets.layout import HEADER_HEIGHT, STRETCH, column, frame, row
 from ui.widgets.progress import TaskProgress
 
 WIDTH = 288
 JOBS_SHOWN = 3
-_DETAIL = Qt.ItemDataRole.AccessibleDescriptionRole
-
-
-def relative_time(when: float, now: float) -> str:
-    minutes = int(now - when) // 60
-    day, today = date.fromtimestamp(when), date.fromtimestamp(now)
-    if minutes < 60:
-        return f"{minutes} min ago" if minutes > 0 else "Just now"
-    if day == today:
-        return f"{minutes // 60} h ago"
-    if (today - day).days == 1:
-        return "Yesterday"
-    return f"{day.day} {day:%b}" if day.year == today.year else f"{day.day} {day:%b %Y}"
-
-
-class _NameOverTime(QStyledItemDelegate):
-    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
-        return QSize(0, 52)
-
-    def paint(
-        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
-    ) -> None:
-        painter.save()
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        lit = option.state & (QStyle.StateFlag.State_Selected | QStyle.StateFlag.State_MouseOver)
-        focused = option.state & QStyle.StateFlag.State_HasFocus
-        painter.setPen(theme.colour("accent") if focused else Qt.GlobalColor.transparent)
-        painter.setBrush(theme.colour("hover") if lit else Qt.GlobalColor.transparent)
-        painter.drawRoundedRect(option.rect.toRectF().adjusted(0.5, 1.5, -0.5, -1.5), 8, 8)
-        area = option.rect.adjusted(11, 8, -11, -8)
-        font = QFont(option.font)
-        for text, ink, size, edge in (
-            (index.data(), "text", 14, Qt.AlignmentFlag.AlignTop),
-            (index.data(_DETAIL), "secondary", 12, Qt.AlignmentFlag.AlignBottom),
-        ):
-            font.setPixelSize(size)
-            painter.setFont(font)
-            painter.setPen(theme.colour(ink))
-            painter.drawText(
-                area, edge, QFontMetrics(font).elidedText(text, Qt.TextElideMode.ElideRight, area.width())
-            )
-        painter.restore()
+TYPING_PAUSE_MS = 120
 
 
 class Sidebar(QFrame):
     chosen = Signal(Panel)
 
-    def __init__(self, panels: list[Panel], jobs: Jobs) -> None:
+    def __init__(self, panels: list[Panel], jobs: Jobs, library: Library) -> None:
         super().__init__()
         self.setProperty("kind", "sidebar")
         self.setFixedWidth(WIDTH)
-        self._items: list[Item] = []
+        self._library = library
         self._tasks: list[Task] = []
+        self._deleted: list[int] = []
         self._front = panels[0]
         self.places = {panel: self._place(panel, number) for number, panel in enumerate(panels, 1)}
 
@@ -85,65 +37,103 @@ class Sidebar(QFrame):
         self._working.hide()
         jobs.submitted.connect(self._add_task)
 
-        self.recent = QListWidget()
-        self.recent.setMouseTracking(True)
-        self.recent.setUniformItemSizes(True)
-        self.recent.setAccessibleName("Recent")
-        self.recent.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.recent.setItemDelegate(_NameOverTime(self.recent))
-        self.recent.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.recent.clicked.connect(self._open)
-        self.recent.activated.connect(self._open)
-        self._nothing_yet = Label("Recordings and files will appear here.", "caption")
-        self._nothing_yet.setContentsMargins(11, 2, 0, 0)
+        self.search = Field("Search", "search")
+        self.recent = Recent(library, lambda: self._front.shown_item)
+        self._recent_heading = _heading("Recent", above=14)
+        self._nothing = Label(kind="caption", wraps=True)
+        self._nothing.setContentsMargins(11, 2, 0, 0)
+        self._deleted_name = Line(kind="secondary")
+        self.undo = Button("Undo", self.restore, kind="quiet")
+        self._undoing = frame(
+            row(self._deleted_name, self.undo, margins=(12, 4, 4, 4), grow=self._deleted_name), "card"
+        )
+        self._undoing.hide()
+        self._connect_library()
 
         brand = frame(row(Picture("sayso", 24), Label("Sayso", "title"), STRETCH, margins=(8, 0, 0, 0)))
         brand.setFixedHeight(HEADER_HEIGHT)
-        parts = (
-            brand,
-            *self.places.values(),
-            self._working,
-            _heading("Recent"),
-            self._nothing_yet,
-            self.recent,
-        )
-        self.setLayout(column(*parts, gap=2, margins=(12, 0, 12, 12), grow=self.recent))
-        ageing = QTimer(self, interval=30_000)
-        ageing.timeout.connect(self._list_items)
-        ageing.start()
+        top = (brand, *self.places.values(), self._working)
+        listing = (16, self.search, self._recent_heading, self._nothing, self.recent, self._undoing)
+        self.setLayout(column(*top, *listing, gap=2, margins=(12, 0, 12, 12), grow=self.recent))
+        self.recent.refresh()
 
     def mark(self, front: Panel) -> None:
         self._front = front
         for panel, place in self.places.items():
             place.setChecked(panel is front)
-        self._list_items()
+        self.recent.mark_shown()
+
+    def delete(self, item: int) -> None:
+        if (found := self._library.get(item)) is None:
+            return
+        try:
+            if self._library.held_elsewhere(item):
+                raise LibraryError("Another Sayso window is working on that; delete it there.")
+            for panel in self._panels_of(found.kind):
+                panel.close_item(item)
+            self._library.delete(item)
+        except LibraryError as error:
+            self._complain(error)
+            return
+        self._deleted.append(item)
+        self._deleted_name.setText(f"Deleted “{found.title}”")
+        self._undoing.show()
+
+    def restore(self) -> None:
+        """Each call brings back one more, the latest first."""
+        if not self._deleted:
+            return
+        try:
+            self._library.restore(self._deleted[-1])
+        except LibraryError as error:
+            self._complain(error)
+            return
+        self._deleted.pop()
+        self._deleted_name.setText(f"{len(self._deleted)} more deleted")
+        self._undoing.setVisible(bool(self._deleted))
+
+    def _connect_library(self) -> None:
+        self.recent.opened.connect(self._open)
+        self.recent.deleting.connect(self.delete)
+        self.recent.failed.connect(self._complain)
+        self.recent.listed.connect(self._describe_list)
+        for panel in self.places:
+            panel.shown_changed.connect(self.recent.mark_shown)
+        pause = QTimer(self, singleShot=True, interval=TYPING_PAUSE_MS)
+        pause.timeout.connect(lambda: self.recent.search(self.search.text()))
+        self.search.textChanged.connect(lambda: pause.start())
+        self.search.returnPressed.connect(self._open_first)
+        QShortcut(
+            Qt.Key.Key_Escape, self.search, self.search.clear, context=Qt.ShortcutContext.WidgetShortcut
+        )
 
     def _place(self, panel: Panel, number: int) -> Button:
         button = Button(panel.title, lambda: self.chosen.emit(panel), panel.icon, "place", f"Ctrl+{number}")
         button.setCheckable(True)
-        panel.items_changed.connect(self._list_items)
         return button
 
-    def _list_items(self) -> None:
-        listed = [(item, panel) for panel in self.places for item in panel.items()]
-        listed.sort(key=lambda pair: pair[0].when, reverse=True)
-        self._items = [item for item, _ in listed]
-        # Rows are reused, so that the list keeps its scroll position and the keyboard its place.
-        while self.recent.count() > len(listed):
-            self.recent.takeItem(0)
-        while self.recent.count() < len(listed):
-            self.recent.addItem(QListWidgetItem())
-        for index, (item, panel) in enumerate(listed):
-            entry = self.recent.item(index)
-            entry.setText(" ".join(item.title.split()))
-            entry.setData(
-                _DETAIL, " · ".join(filter(None, (relative_time(item.when, time.time()), item.state)))
-            )
-            entry.setSelected(item.current and panel is self._front)
-        self._nothing_yet.setVisible(not listed)
+    def _panels_of(self, kind: str) -> list[Panel]:
+        return [panel for panel in self.places if kind in panel.kinds]
 
-    def _open(self, index: QModelIndex) -> None:
-        self._items[index.row()].show()
+    def _open(self, item: int, hit: Hit | None) -> None:
+        if found := self._library.get(item):
+            for panel in self._panels_of(found.kind):
+                panel.wanted.emit()
+                panel.open_item(item, hit and hit.position, self.recent.query if hit else "")
+
+    def _open_first(self) -> None:
+        self.recent.search(self.search.text())
+        self.recent.open_row(0)
+
+    def _describe_list(self) -> None:
+        searching = bool(self.recent.query)
+        self._recent_heading.setText("Results" if searching else "Recent")
+        self._nothing.setText("Nothing matches." if searching else "Recordings and files will appear here.")
+        self._nothing.setVisible(not self.recent.count())
+
+    def _complain(self, error: LibraryError) -> None:
+        self._nothing.setText(str(error))
+        self._nothing.show()
 
     def _add_task(self, task: Task) -> None:
         self._tasks.append(task)
@@ -151,7 +141,7 @@ class Sidebar(QFrame):
         self._list_tasks()
 
     def _list_tasks(self) -> None:
-        self._tasks = [task for task in self._tasks if task.running]
+        self._tasks = sorted((task for task in self._tasks if task.running), key=lambda task: task.background)
         for index, task_row in enumerate(self._task_rows):
             task_row.follow(self._tasks[index] if index < len(self._tasks) else None)
         count = len(self._tasks)
@@ -159,7 +149,7 @@ class Sidebar(QFrame):
         self._working.setVisible(count > 0)
 
 
-def _heading(text: str) -> Label:
+def _heading(text: str, above: int = 22) -> Label:
     label = Label(text, "caption")
-    label.setContentsMargins(11, 22, 0, 6)
+    label.setContentsMargins(11, above, 0, 6)
     return label

@@ -24,17 +24,18 @@ Source = Callable[[float, Callable[[], bool]], Iterator[Sound]]
 class _Run(threading.Thread):
     """One stretch of playing, from a moment until the end or a pause."""
 
-    def __init__(self, source: Source, start_seconds: float) -> None:
+    def __init__(self, source: Source, start_seconds: float, speed: float) -> None:
         super().__init__(name="playback", daemon=True)
         self.trouble: SaysoError | None = None
         self._source = source
         self._start_seconds = start_seconds
+        self._speed = speed
         self._player: Player | None = None
         self._stopped = threading.Event()
 
     @property
     def position_seconds(self) -> float:
-        return self._start_seconds + (self._player.position_seconds if self._player else 0)
+        return self._start_seconds + (self._player.position_seconds * self._speed if self._player else 0)
 
     def stop(self) -> None:
         self._stopped.set()
@@ -46,6 +47,10 @@ class _Run(threading.Thread):
 
         try:
             sounds = self._source(self._start_seconds, self._stopped.is_set)
+            if self._speed != 1:
+                from app.tempo import at_speed
+
+                sounds = at_speed(sounds, self._speed)
             if (first := next(sounds, None)) is None:
                 return
             with Player(first.sample_rate, first.samples.shape[1], ahead_seconds=3) as self._player:
@@ -64,6 +69,7 @@ class Transport(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.position_seconds = 0.0
+        self._speed = 1.0
         self._source: Source | None = None
         self._run: _Run | None = None
         self._timer = QTimer(self, interval=40)
@@ -89,7 +95,7 @@ class Transport(QObject):
         if from_seconds is not None:
             self.position_seconds = from_seconds
         if self._source:
-            self._run = _Run(self._source, self.position_seconds)
+            self._run = _Run(self._source, self.position_seconds, self._speed)
             self._run.start()
             self._timer.start()
         self.changed.emit()
@@ -102,6 +108,12 @@ class Transport(QObject):
             self.position_seconds = run.position_seconds
             run.stop()
             self.changed.emit()
+
+    def set_speed(self, speed: float) -> None:
+        """From 0.5 to 2, at the natural pitch."""
+        self._speed = speed
+        if self.playing:
+            self.play()
 
     def toggle(self) -> None:
         if self.playing:

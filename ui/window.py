@@ -7,6 +7,7 @@ from PySide6.QtCore import QByteArray, QMimeData, Qt
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget
 
+from app.library import Library
 from ui import preferences
 from ui.jobs import Jobs
 from ui.panel import Panel
@@ -16,13 +17,14 @@ from ui.widgets.layout import frame, row
 
 
 class Window(QMainWindow):
-    def __init__(self, kinds: Sequence[type[Panel]], jobs: Jobs) -> None:
+    def __init__(self, kinds: Sequence[type[Panel]], jobs: Jobs, library: Library | None = None) -> None:
         super().__init__()
         self.setWindowTitle("Sayso")
         self.setAcceptDrops(True)
         self.jobs = jobs
-        self.panels = [kind(jobs) for kind in kinds]
-        self.sidebar = Sidebar(self.panels, jobs)
+        self.library = library or Library()
+        self.panels = [kind(jobs, self.library) for kind in kinds]
+        self.sidebar = Sidebar(self.panels, jobs, self.library)
         self.sidebar.chosen.connect(self._enter)
         self._stack = QStackedWidget()
         for panel in self.panels:
@@ -35,7 +37,7 @@ class Window(QMainWindow):
         )
         self._sidebar_button.setParent(self._stack)
         self._sidebar_button.move(14, 15)
-        self.setTabOrder(self.sidebar.recent, self._sidebar_button)
+        self.setTabOrder(self.sidebar.undo, self._sidebar_button)
         self._drop_sign = Label(kind="dropping")
         self._drop_sign.setParent(self._stack)
         self._drop_sign.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -88,11 +90,27 @@ class Window(QMainWindow):
         for panel in self.panels:
             panel.shut_down()
         self.jobs.close()
+        self.sidebar.recent.shut_down()
         preferences.remember("window/geometry", bytes(self.saveGeometry().toBase64().data()).decode())
 
     def _enter(self, panel: Panel) -> None:
         self.bring_forward(panel)
         panel.enter()
+
+    def _search(self) -> None:
+        self.sidebar.show()
+        self.sidebar.search.setFocus()
+        self.sidebar.search.selectAll()
+
+    def _rename(self) -> None:
+        if item := self.sidebar.recent.chosen_item:
+            self.sidebar.show()
+            self.sidebar.recent.start_renaming(item)
+
+    def _delete(self) -> None:
+        if item := self.sidebar.recent.chosen_item:
+            self.sidebar.show()  # Undo is there.
+            self.sidebar.delete(item)
 
     def _taker(self, paths: list[Path]) -> Panel | None:
         """The panel in front has the first say."""
@@ -102,6 +120,11 @@ class Window(QMainWindow):
         file = self.menuBar().addMenu("&File")
         for panel in self.panels:
             self.menuBar().addMenu(f"&{panel.title}").addActions(panel.commands)
+        self._add(file, "Search the Library", "Ctrl+K", self._search)
+        self._add(file, "Rename", "F2", self._rename)
+        self._add(file, "Delete", "", self._delete)
+        self._add(file, "Undo Delete", "", self.sidebar.restore)
+        file.addSeparator()
         self._add(file, "Quit", "Ctrl+Q", self.close).setMenuRole(QAction.MenuRole.QuitRole)
         view = self.menuBar().addMenu("&View")
         for number, (panel, place) in enumerate(self.sidebar.places.items(), 1):

@@ -100,6 +100,11 @@ class Library:
         """This file or folder of Sayso's own is removed with the last item that owns it."""
         self.database.write("INSERT OR IGNORE INTO files VALUES (?, ?)", item, self.stored_path(path))
 
+    def share_files(self, owner: int, item: int) -> None:
+        self.database.write(
+            "INSERT OR IGNORE INTO files SELECT ?, path FROM files WHERE item = ?", item, owner
+        )
+
     def stored_path(self, path: Path) -> bytes:
         """Relative within the library's folder, so that the folder can move."""
         path = path.absolute()

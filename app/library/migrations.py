@@ -44,6 +44,8 @@ _ITEMS: Migration = (
         recognition TEXT NOT NULL,
         seconds REAL,
         heard_seconds REAL NOT NULL DEFAULT 0,
+        unfinished TEXT,
+        words_by_language TEXT NOT NULL DEFAULT '[]',
         language TEXT,
         estimated_times INTEGER NOT NULL DEFAULT 0,
         warnings TEXT NOT NULL DEFAULT '[]',

@@ -10,7 +10,7 @@ from pathlib import Path
 from app.library.database import LibraryError
 from app.library.items import Library, storable
 from app.recognition import Recognition
-from app.transcript import Segment, Segmenter, Transcript, ends_sentence
+from app.transcript import Place, Segment, Segmenter, Transcript, ends_sentence
 from engine.recogniser import Passage, Word
 
 KIND = "transcript"
@@ -19,7 +19,7 @@ UNFINISHED = "This transcript is unfinished."
 
 class State(StrEnum):
     RECORDING = "recording"
-    STOPPED = "not transcribed"  # Or not to the end; nothing will happen until the user asks.
+    STOPPED = "not transcribed"  # Or not to the end. Nothing will happen until the user asks.
     QUEUED = "transcribing"  # Waiting or under way. It is taken up again at the next launch.
     PAUSED = "paused"
     FAILED = "failed"
@@ -37,12 +37,16 @@ class Entry:
     track: int | None
     recognition: Recognition
     seconds: float | None
-    heard_seconds: float  # The stored words cover the audio up to here, and a job resumes from here.
+    place: Place  # Where a job would resume.
     language: str | None
     estimated_times: bool
     warnings: tuple[str, ...]
     trouble: str | None  # Why it failed.
     edited: bool
+
+    @property
+    def heard_seconds(self) -> float:
+        return self.place.seconds
 
 
 class Transcripts:
@@ -103,18 +107,29 @@ class Transcripts:
 
     def entry(self, item: int) -> Entry:
         rows = self._database.read(
-            """SELECT title, state, audio, track, recognition, seconds, heard_seconds, language,
-            estimated_times, warnings, trouble, edited FROM transcripts JOIN items ON id = item WHERE id = ?""",
+            """SELECT title, state, audio, track, recognition, seconds, heard_seconds, unfinished,
+            words_by_language, language, estimated_times, warnings, trouble, edited
+            FROM transcripts JOIN items ON id = item WHERE id = ?""",
             item,
         )
         if not rows:
             raise LibraryError("That transcript is no longer in the library; open its audio again.")
-        title, state, audio, track, recognition, seconds, heard, language, *rest = rows[0]
-        estimated, warnings, trouble, edited = rest
+        title, state, audio, track, recognition, seconds, heard, unfinished, *rest = rows[0]
+        languages, language, estimated, warnings, trouble, edited = rest
         return Entry(
-            *(item, title, State(state), self.library.real_path(audio), track),
-            *(Recognition.from_json(recognition), seconds, heard, language),
-            *(bool(estimated), tuple(json.loads(warnings)), trouble, bool(edited)),
+            id=item,
+            title=title,
+            state=State(state),
+            audio=self.library.real_path(audio),
+            track=track,
+            recognition=Recognition.from_json(recognition),
+            seconds=seconds,
+            place=Place(heard, unfinished and _segment(unfinished), tuple(map(tuple, json.loads(languages)))),
+            language=language,
+            estimated_times=bool(estimated),
+            warnings=tuple(json.loads(warnings)),
+            trouble=trouble,
+            edited=bool(edited),
         )
 
     def segments(self, item: int, from_seconds: float = -math.inf) -> list[Segment]:
@@ -134,6 +149,18 @@ class Transcripts:
             self._insert(item, segments)
             self._update(item, heard_seconds=heard_seconds)
 
+    def reach(self, item: int, segments: Iterable[Segment], place: Place) -> None:
+        with self._database.transaction():
+            self.append(item, segments, place.seconds)
+            unfinished = place.unfinished and _detail(place.unfinished)
+            self._update(item, unfinished=unfinished, words_by_language=json.dumps(place.words_by_language))
+
+    def rewind(self, item: int) -> None:
+        """For an item with no text."""
+        with self._database.transaction():
+            self.reach(item, (), Place())
+            self._update(item, warnings="[]", language=None)
+
     def append_words(self, item: int, words: Iterable[Word], heard_seconds: float) -> None:
         """Settled words, as few at a time as they come. They carry on the last sentence if it is open."""
         with self._database.transaction():
@@ -147,11 +174,11 @@ class Transcripts:
                     words = (*last.words, *words)
             self.append(item, segmenter.add(Passage(tuple(words), 0.0)) + segmenter.finish(), heard_seconds)
 
-    def edit(self, item: int, start: float, stop: float, segments: Iterable[Segment]) -> None:
-        """Put these in place of the segments that start at `start` or later, and before `stop`."""
+    def edit(self, item: int, first_seconds: float, last_seconds: float, segments: Iterable[Segment]) -> None:
+        """Put these in place of the segments that start at either moment, or between them."""
         with self._database.transaction():
-            query = "DELETE FROM passages WHERE item = ? AND position >= ? AND position < ?"
-            self._database.write(query, item, start, stop)
+            query = "DELETE FROM passages WHERE item = ? AND position BETWEEN ? AND ?"
+            self._database.write(query, item, first_seconds, last_seconds)
             self._insert(item, segments)
             self._update(item, edited=True)
 
@@ -189,17 +216,21 @@ class Transcripts:
 
     def _insert(self, item: int, segments: Iterable[Segment]) -> None:
         for segment in segments:
-            words = [
-                (float(w.start), float(w.end), w.text, round(float(w.confidence), 3)) for w in segment.words
-            ]
-            detail = json.dumps({"words": words, "doubtful": segment.doubtful}, separators=(",", ":"))
-            self.library.add_passage(item, float(segment.start), segment.text, detail)
+            self.library.add_passage(item, float(segment.start), segment.text, _detail(segment))
 
     def _update(self, item: int, **values: object) -> None:
         columns = ", ".join(f"{name} = ?" for name in values)
         self._database.write(f"UPDATE transcripts SET {columns} WHERE item = ?", *values.values(), item)
 
 
+def _detail(segment: Segment) -> str:
+    words = [(float(w.start), float(w.end), w.text, round(float(w.confidence), 3)) for w in segment.words]
+    stored = {"words": words, "doubtful": segment.doubtful, "opens_paragraph": segment.opens_paragraph}
+    return json.dumps(stored, separators=(",", ":"))
+
+
 def _segment(detail: str) -> Segment:
     stored = json.loads(detail)
-    return Segment(tuple(Word(*word) for word in stored["words"]), stored["doubtful"])
+    return Segment(
+        tuple(Word(*word) for word in stored["words"]), stored["doubtful"], stored["opens_paragraph"]
+    )

@@ -17,7 +17,7 @@ from tests.support.jobs import Counting, Flooding
 from tests.support.sound import wait_for
 from tests.support.window import click, recent
 from ui import jobs, theme
-from ui.sidebar import relative_time
+from ui.recent import relative_time
 from ui.widgets.progress import figures
 
 ROOT = Path(__file__).parents[2]
@@ -68,12 +68,12 @@ def test_every_control_has_a_name_and_a_tab_stop_and_no_label_reads_markup(windo
 def test_tab_goes_through_the_start_page_in_reading_order(window, qtbot):
     window.sidebar.places[window.front].setFocus()
     names = []
-    for _ in range(8):
+    for _ in range(11):
         qtbot.keyClick(window.focusWidget(), Qt.Key.Key_Tab)
         names.append(window.focusWidget().accessibleName())
     assert names == [
-        *("Speak", "Recent", "Show or hide the sidebar"),
-        *("Model", "Record", "Language", "Microphone", "Choose a file…"),
+        *("Speak", "Search", "Recent", "Show or hide the sidebar"),
+        *("Vocabulary…", "Translate to English", "Model", "Record", "Language", "Microphone", "Choose a file…"),
     ]
 
 

@@ -6,16 +6,17 @@ from pathlib import Path
 from PySide6.QtCore import QMimeData, QTimer
 from PySide6.QtWidgets import QMenu, QPlainTextEdit
 
+from app.library import Library
 from engine.errors import Cancelled, InputError, SaysoError
 from ui import preferences
 from ui.jobs import Errand, Jobs
-from ui.panel import Item, Panel
-from ui.speak.choices import SpeedChoice, VoiceChoice
+from ui.panel import Panel
+from ui.speak.choices import Choices
 from ui.speak.utterance import Utterance
 from ui.transport import Transport
 from ui.widgets import dialogs
 from ui.widgets.controls import Button, Label
-from ui.widgets.layout import STRETCH, captioned, centred, column, frame, header, row
+from ui.widgets.layout import STRETCH, centred, column, frame, header, row
 from ui.widgets.notice import Banner, Remedy
 from ui.widgets.progress import TaskProgress
 from ui.widgets.waveform import PlayerBar
@@ -43,14 +44,15 @@ class SpeakPanel(Panel):
     title = "Speak"
     icon = "speak"
 
-    def __init__(self, jobs: Jobs) -> None:
-        super().__init__(jobs)
+    def __init__(self, jobs: Jobs, library: Library) -> None:
+        super().__init__(jobs, library)
         self.utterances: list[Utterance] = []
         self.loaded: Utterance | None = None  # In the player.
         self.trouble, self.remark, self.progress = Banner(), Banner(trouble=False), TaskProgress()
         self.composer = Composer()
-        self.voice, self.speed = VoiceChoice(), SpeedChoice()
         self.speak_button = Button("Speak", self.speak, "speak", "filled", "Ctrl+Return")
+        self.choices = Choices(jobs, self.speak_button)
+        self.choices.tag_chosen.connect(self.composer.insertPlainText)
         self.save_button = Button("Save", icon="save", keys="Ctrl+S")
         self.save_button.setMenu(QMenu(self.save_button))
         self.save_button.menu().aboutToShow.connect(self._list_formats)
@@ -66,38 +68,24 @@ class SpeakPanel(Panel):
         self._play_command = self.command("Play or Pause", "Ctrl+P", self.transport.toggle)
         self._save_command = self.command("Save the Speech…", "Ctrl+S", self.save_button.showMenu)
 
-        controls = row(
-            captioned(self.voice),
-            captioned(self.speed),
-            STRETCH,
-            column(19, self.speak_button, gap=0),
-            gap=12,
-            margins=(18, 12, 18, 16),
-        )
+        controls = row(self.choices, margins=(18, 6, 18, 16))
         card = frame(column(self.composer, frame(controls, "footer"), gap=0, grow=self.composer), "card")
         body = centred(
             frame(column(self.trouble, self.remark, card, self.progress, margins=(0, 4, 0, 28), grow=card))
         )
         self.setLayout(column(header(Label("Speak", "title"), STRETCH), body, self.player, gap=0, grow=body))
         self.composer.textChanged.connect(self._refresh_speak)
+        self.choices.changed.connect(self._refresh_speak)
         self._refresh()
 
     def enter(self) -> None:
         self.composer.setFocus()
 
-    def items(self) -> list[Item]:
-        return [
-            Item(each.title, each.when, partial(self._replay, each), _state(each), each is self.loaded)
-            for each in self.utterances
-            if each.take.seconds
-        ]
-
     def speak(self) -> None:
         self.stop()
         self.trouble.hide()
         self.remark.hide()
-        text, speed = self.composer.toPlainText(), float(self.speed.value)
-        utterance = Utterance(self.jobs, text, self.voice.model_name, self.voice.voice_name, speed)
+        utterance = Utterance(self.jobs, self.composer.toPlainText(), self.choices.choice)
         utterance.began.connect(self._play_newest)
         utterance.grew.connect(self._draw)
         utterance.remarked.connect(self.remark.say)
@@ -122,14 +110,11 @@ class SpeakPanel(Panel):
 
     def shut_down(self) -> None:
         self.stop()
+        self.choices.shut_down()
         self.composer.keep_draft()
 
     def _play_newest(self) -> None:
         self._load(self.utterances[-1])
-
-    def _replay(self, utterance: Utterance) -> None:
-        self.wanted.emit()
-        self._load(utterance)
 
     def _load(self, utterance: Utterance) -> None:
         self.loaded = utterance
@@ -164,7 +149,7 @@ class SpeakPanel(Panel):
 
     def _refresh_speak(self) -> None:
         for control in (self.speak_button, self._speak_command):
-            control.setEnabled(not self.composer.document().isEmpty())
+            control.setEnabled(self.choices.ready and not self.composer.document().isEmpty())
 
     def _refresh(self) -> None:
         self._refresh_speak()
@@ -174,8 +159,3 @@ class SpeakPanel(Panel):
         self._stop_command.setEnabled(bool(self.utterances))
         for control in (self.save_button, self._save_command):
             control.setEnabled(bool(self.loaded and self.loaded.take.complete))
-        self.items_changed.emit()
-
-
-def _state(utterance: Utterance) -> str:
-    return "Speech" if utterance.whole or utterance.task.running else "Unfinished speech"

@@ -1,11 +1,23 @@
 """What to transcribe with. Every instance shows the same remembered choices."""
 
-from PySide6.QtCore import QObject
+from pathlib import Path
 
-from app import catalogue, devices
+from PySide6.QtCore import QObject, Qt
+
+from app import catalogue, devices, vocabulary
 from app.catalogue import Kind
+from app.recognition import Recognition
 from engine.errors import AudioError
-from ui.widgets.controls import Choice
+from ui import preferences
+from ui.transcribe.vocabulary import KEY as VOCABULARY
+from ui.transcribe.vocabulary import VocabularyDialog
+from ui.widgets import dialogs
+from ui.widgets.controls import Button, Choice
+
+MODEL = "transcribe/model"
+FOLDER = "transcribe/model_folder"
+TRANSLATE = "transcribe/translate"
+ASK_FOR_FOLDER = "?"
 
 
 class Choices(QObject):
@@ -13,21 +25,59 @@ class Choices(QObject):
 
     def __init__(self) -> None:
         super().__init__()
-        self.model = Choice("Model", "transcribe/model", catalogue.default(Kind.RECOGNISER).name, 210)
+        self.model = Choice("Model", "", width=210)
         self.language = Choice("Language", "transcribe/language", width=210)
-        self.model.activated.connect(self._offer_languages)
+        self.vocabulary = Button("Vocabulary…", self._edit_vocabulary, kind="quiet")
+        self.translate = Button("Translate to English", self._keep_translate, kind="quiet")
+        self.translate.setCheckable(True)
+        self.model.activated.connect(self._keep_model)
         self.refresh()
 
-    def refresh(self) -> None:
-        # The window has no way yet to accept a licence.
-        models = [model for model in catalogue.models(Kind.RECOGNISER) if not model.licence.needs_acceptance]
-        self.model.offer((model.title, model.name) for model in models)
-        self._offer_languages()
+    @property
+    def recognition(self) -> Recognition:
+        self.refresh()
+        hints, replacements = vocabulary.parse(preferences.recall(VOCABULARY))
+        return Recognition(
+            model=self.model.value,
+            language=self.language.value or None,
+            translate=self.translate.isChecked(),
+            hotwords=hints,
+            replacements=replacements,
+            remembered=True,
+        )
 
-    def _offer_languages(self) -> None:
-        model = catalogue.find(self.model.value)
-        named = sorted((catalogue.language_name(code), code) for code in (model.languages if model else ()))
+    def refresh(self) -> None:
+        models = [(model.title, model.name) for model in catalogue.models(Kind.RECOGNISER)]
+        if folder := preferences.recall(FOLDER):
+            models.append((Path(folder).name, folder))
+        self.model.offer([*models, ("From a folder…", ASK_FOR_FOLDER)])
+        default = catalogue.default(Kind.RECOGNISER)
+        wanted = map(self.model.findData, (preferences.recall(MODEL), default.name))
+        self.model.setCurrentIndex(next(index for index in wanted if index >= 0))
+
+        # What a folder's model can do is known only once it is loaded; the job then says what it left out.
+        model = catalogue.find(self.model.value) or default
+        named = sorted((catalogue.language_name(code), code) for code in model.languages)
         self.language.offer([("Detect automatically", ""), *named])
+        self.translate.setEnabled(model.translates)
+        self.translate.setToolTip("" if model.translates else f"{model.title} cannot translate.")
+        self.translate.setChecked(model.translates and preferences.recall(TRANSLATE) == "yes")
+
+    def _keep_model(self) -> None:
+        if self.model.value != ASK_FOR_FOLDER:
+            preferences.remember(MODEL, self.model.value)
+        elif folder := dialogs.ask_for_folder(self.model, "Choose a model's folder"):
+            preferences.remember(FOLDER, str(folder))
+            preferences.remember(MODEL, str(folder))
+        self.refresh()
+
+    def _keep_translate(self) -> None:
+        preferences.remember(TRANSLATE, "yes" if self.translate.isChecked() else "no")
+
+    def _edit_vocabulary(self) -> None:
+        dialog = VocabularyDialog(self.vocabulary.window())
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.open()
 
 
 class MicrophoneChoice(Choice):

@@ -1,19 +1,21 @@
-"""Moves between the panel's pages, and holds its transcriptions."""
+"""Moves between the panel's pages."""
 
-import time
-from functools import partial
 from pathlib import Path
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from app import capture
-from engine.errors import AudioError
+from app.library import Library
+from app.library.transcripts import KIND, State
+from engine.errors import SaysoError
 from ui.jobs import Jobs
-from ui.panel import Item, Panel
+from ui.panel import Panel
+from ui.transcribe.queue import QueueRunner
+from ui.transcribe.queue_page import QueuePage
 from ui.transcribe.recording_page import RecordingPage
 from ui.transcribe.start_page import StartPage
 from ui.transcribe.transcript_page import TranscriptPage
-from ui.transcribe.transcription import Transcription
 from ui.transport import Transport
 from ui.widgets import dialogs
 from ui.widgets.notice import Remedy
@@ -22,64 +24,85 @@ from ui.widgets.notice import Remedy
 class TranscribePanel(Panel):
     title = "Transcribe"
     icon = "microphone"
+    kinds = (KIND,)
 
-    def __init__(self, jobs: Jobs) -> None:
-        super().__init__(jobs)
+    def __init__(self, jobs: Jobs, library: Library) -> None:
+        super().__init__(jobs, library)
         self.recorder: capture.Recorder | None = None
-        self.transcriptions: dict[Path, Transcription] = {}
+        self._recording_item = 0
+        self.queue = QueueRunner(jobs, library)
+        self.transcripts = self.queue.transcripts
         self.start_page = StartPage(self.toggle_recording, self.ask_for_files)
         self.recording_page = RecordingPage(self.toggle_recording)
         self.recording_page.interrupted.connect(self._stop_recording)
-        self.transcript_page = page = TranscriptPage(jobs, self.ask_for_files)
+        self.transcript_page = page = TranscriptPage(self.queue, self.ask_for_files)
+        self.queue_page = QueuePage(self.queue, self.open_item, self.ask_for_files)
         self._pages = QStackedLayout(self)
-        for each in (self.start_page, self.recording_page, page):
+        for each in (self.start_page, self.recording_page, page, self.queue_page):
             self._pages.addWidget(each)
+        page.changed.connect(self._refresh)
+        self.queue.added.connect(self._show_added)
+        self.queue.failed.connect(self._complain)
 
         self.command("Start or Stop Recording", "Ctrl+R", self.toggle_recording, anywhere=True)
         self.command("Open Audio or Video…", "Ctrl+O", self.ask_for_files, anywhere=True)
+        self.command("Open a Folder…", "Ctrl+Shift+O", self._ask_for_folder, anywhere=True)
+        self.command("Show the Queue", "Ctrl+J", lambda: self._turn_to(self.queue_page), anywhere=True)
         self._play_command = self.command("Play or Pause", "Ctrl+P", page.transport.toggle)
         self._text_commands = [
+            self.command("Undo", "Ctrl+Z", lambda: page.document.undo()),
+            self.command("Redo", "Ctrl+Shift+Z", lambda: page.document.redo()),
+            self.command("Find and Replace", "Ctrl+F", page.find_bar.summon),
+            self.command("Next Uncertain Word", "F8", page.document.select_next_unsure),
             self.command("Copy the Transcript", "Ctrl+Shift+C", page.copy_text),
             self.command("Export…", "Ctrl+E", page.export.showMenu),
         ]
-        for path in capture.recordings():
-            self._add_recording(path)
+        self.transcripts.recover(capture.recordings())
+        QTimer.singleShot(0, self, self.queue.take_up)
         self._refresh()
 
     @property
     def page(self) -> QWidget | None:
         return self._pages.currentWidget()
 
+    @property
+    def shown_item(self) -> int | None:
+        if self.page is self.recording_page:
+            return self._recording_item
+        entry = self.transcript_page.entry
+        return entry.id if entry and self.page is self.transcript_page else None
+
     def enter(self) -> None:
         self._turn_to(self.recording_page if self.recorder else self.start_page)
 
-    def items(self) -> list[Item]:
-        shown = self.transcript_page.transcription if self.page is self.transcript_page else None
-        items = [
-            Item(each.title, each.when, partial(self.display, each), each.state, each is shown)
-            for each in self.transcriptions.values()
-        ]
-        if self.recorder:
-            current = self.page is self.recording_page
-            items.append(Item(self.recorder.path.stem, time.time(), self.enter, "Recording now", current))
-        return items
+    def open_item(self, item: int, position: float | None = None, query: str = "") -> None:
+        if self.recorder and item == self._recording_item:
+            self.enter()
+            return
+        self.transcript_page.display(item)
+        self._turn_to(self.transcript_page)
+        if position is not None:
+            self.transcript_page.jump_to(position, query)
+
+    def close_item(self, item: int) -> None:
+        if item == self._recording_item:
+            self._stop_recording()
+        if item in self.queue.tasks:
+            self.queue.cancel(item)
+        if (entry := self.transcript_page.entry) and entry.id == item:
+            self.transcript_page.put_away()
+            if self.page is self.transcript_page:
+                self._pages.setCurrentWidget(self.recording_page if self.recorder else self.start_page)
+            self._refresh()
 
     def drop_hint(self, paths: list[Path]) -> str:
         return "Drop to transcribe" if len(paths) == 1 else f"Drop to transcribe {len(paths)} files"
 
     def open_files(self, paths: list[Path]) -> None:
-        opened = [self.transcriptions.get(path) or self._add(Transcription(path)) for path in paths]
-        for transcription in opened:
-            self._transcribe(transcription)
-        if opened:
-            self.display(opened[0])
+        self.queue.add(paths, self.start_page.choices.recognition)
 
     def ask_for_files(self) -> None:
         self.open_files(dialogs.ask_to_open(self, "Open audio or video"))
-
-    def display(self, transcription: Transcription) -> None:
-        self.transcript_page.display(transcription)
-        self._turn_to(self.transcript_page)
 
     def toggle_recording(self) -> None:
         if self.recorder:
@@ -90,13 +113,19 @@ class TranscribePanel(Panel):
         self.start_page.microphone.refresh()
         try:
             self.recorder = capture.Recorder(self.start_page.microphone.value or None)
-        except AudioError as error:
+            recognition = self.start_page.choices.recognition
+            self._recording_item = self.transcripts.add_recording(self.recorder.path, recognition)
+        except SaysoError as error:
+            if self.recorder:
+                self.recorder.stop()
+                self.recorder = None
             self.start_page.trouble.say(error, Remedy("Try again", self.toggle_recording))
         self.recording_page.watch(self.recorder)
         self.enter()
 
     def shut_down(self) -> None:
-        self.transcript_page.shut_down()
+        self.queue.shut_down()
+        self.transcript_page.put_away()
         self.recording_page.watch(None)
         if self.recorder:
             self.recorder.stop()
@@ -108,30 +137,34 @@ class TranscribePanel(Panel):
         self.recorder = None
         self.recording_page.watch(None)
         banner = self.start_page.trouble
-        if path := recorder.stop():
-            transcription = self._add_recording(path)
-            self._transcribe(transcription)
-            self.display(transcription)
+        item = self._recording_item
+        if recorder.stop():
+            self.transcripts.set_state(item, State.QUEUED)
+            self.queue.run([item])
+            self.open_item(item)
             banner = self.transcript_page.trouble
         else:
+            self.library.delete(item)
             self.enter()
         if recorder.trouble:
             banner.say(recorder.trouble, Remedy("Record again", self.toggle_recording))
 
-    def _add_recording(self, path: Path) -> Transcription:
-        transcription = Transcription(path, path.stat().st_mtime)
-        transcription.title = path.stem
-        return self._add(transcription)
+    def _ask_for_folder(self) -> None:
+        if folder := dialogs.ask_for_folder(self, "Transcribe everything in a folder"):
+            self.open_files([folder])
 
-    def _add(self, transcription: Transcription) -> Transcription:
-        self.transcriptions[transcription.path] = transcription
-        transcription.changed.connect(self._refresh)
-        return transcription
+    def _show_added(self, items: list[int]) -> None:
+        self.queue_page.include(items)
+        if len(items) == 1 and self.page is not self.queue_page:
+            self.open_item(items[0])
+        else:
+            self._turn_to(self.queue_page)
 
-    def _transcribe(self, transcription: Transcription) -> None:
-        choices = self.start_page.choices
-        choices.refresh()
-        transcription.start(self.jobs, choices.model.value, choices.language.value or None)
+    def _complain(self, error: SaysoError) -> None:
+        pages = (self.transcript_page, self.start_page, self.queue_page)
+        page = next((page for page in pages if page is self.page), self.queue_page)
+        self._turn_to(page)
+        page.trouble.say(error)
 
     def _turn_to(self, page: QWidget) -> None:
         self.wanted.emit()
@@ -144,8 +177,8 @@ class TranscribePanel(Panel):
         self._refresh()
 
     def _refresh(self) -> None:
-        shown = self.transcript_page.transcription if self.page is self.transcript_page else None
-        self._play_command.setEnabled(shown is not None)
+        reading = self.page is self.transcript_page
+        self._play_command.setEnabled(reading)
         for command in self._text_commands:
-            command.setEnabled(bool(shown and shown.segments))
-        self.items_changed.emit()
+            command.setEnabled(reading and self.transcript_page.has_text)
+        self.shown_changed.emit()

@@ -42,7 +42,9 @@ class StartPage(QWidget):
             18,
             drop,
         )
-        top = header(STRETCH, self._download, 6, self.choices.model)
+        top = header(
+            self.choices.vocabulary, self.choices.translate, STRETCH, self._download, 6, self.choices.model
+        )
         self.setLayout(
             column(top, centred(self.trouble), STRETCH, centred(frame(body), 436), 50, STRETCH, gap=0)
         )
@@ -56,6 +58,7 @@ class StartPage(QWidget):
     def _note_download(self) -> None:
         from app import download
 
+        self._download.clear()
         if model := catalogue.find(self.choices.model.value):
             installed = all(map(download.installed, model.sources))
             self._download.setText(

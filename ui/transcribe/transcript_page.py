@@ -1,171 +1,236 @@
-"""One transcription: its text, what can be done with it, and its player."""
+"""One transcript: its text, what can be done with it, and its player."""
 
-from collections.abc import Callable
-from functools import partial
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtWidgets import QWidget
 
-from app import catalogue, export
-from app.transcript import clock
-from engine.errors import AudioError, SaysoError
-from ui.jobs import Jobs
+from app.library import LibraryError
+from app.library.transcripts import Entry, State
+from app.manuscript import Manuscript
+from app.transcript import Segment, Transcript, clock
+from ui.transcribe import telling
 from ui.transcribe.choices import Choices
-from ui.transcribe.document import Document
-from ui.transcribe.transcription import Transcription
+from ui.transcribe.editor import Editor
+from ui.transcribe.find_bar import FindBar
+from ui.transcribe.listening import Listening
+from ui.transcribe.queue import QueueRunner
+from ui.transcribe.saving import ExportMenu
 from ui.transport import Transport
 from ui.widgets import dialogs
-from ui.widgets.controls import Button, Line
+from ui.widgets.controls import Button, Choice, Line
 from ui.widgets.layout import STRETCH, captioned, centred, column, frame, header, row
 from ui.widgets.notice import Banner, Remedy
 from ui.widgets.progress import TaskProgress
-from ui.widgets.waveform import PlayerBar
 
-FORMAT_NAMES = {
-    "txt": "Plain text",
-    "srt": "SRT subtitles",
-    "vtt": "WebVTT subtitles",
-    "json": "JSON with word times",
-}
+SAVE_MS = 400  # An edit is on disk this soon, even while typing goes on.
 
 
 class TranscriptPage(QWidget):
-    def __init__(self, jobs: Jobs, ask_for_files: Callable[[], object]) -> None:
+    changed = Signal()  # Which item it shows, or whether that has text.
+
+    def __init__(self, runner: QueueRunner, ask_for_files: Callable[[], object]) -> None:
         super().__init__()
-        self._jobs = jobs
+        self.entry: Entry | None = None
+        self._runner = runner
+        self._transcripts = runner.transcripts
         self._open_another = Remedy("Open another file…", ask_for_files)
-        self.transcription: Transcription | None = None
-        self._told: tuple[SaysoError | None, str] = (None, "")  # So that a dismissed banner stays dismissed.
+        self._told = ("", "")  # So that a dismissed banner stays dismissed.
         self._offering = False
+        self._unsaved: dict[int, Manuscript] = {}  # Kept, even out of sight, until the library has them.
+        self._saving = QTimer(self, singleShot=True, interval=SAVE_MS)
+        self._saving.timeout.connect(self.save)
+        runner.changed.connect(self._refresh_item)
+        runner.heard.connect(self._hear)
+        self._transcripts.library.watchers.append(self.changed.emit)
+        self.changed.connect(self._refresh)
+
+        self.trouble, self.remark, self.progress = Banner(), Banner(trouble=False), TaskProgress()
+        self.transport = Transport(self)
+        self.document = Editor()
+        self.find_bar = FindBar(self.document)
+        self.player = Listening(self.transport)
+        self._connect_document()
 
         self.title, self.details = Line(kind="title"), Line(kind="caption")
         self.again = Button("Transcribe again", self._toggle_offer, "again", "quiet")
+        self.search = Button("Find", self.find_bar.summon, "search", "quiet", "Ctrl+F")
         self.copy = Button("Copy", self.copy_text, "copy", "quiet", "Ctrl+Shift+C")
         self.export = Button("Export", icon="save", keys="Ctrl+E")
-        self.export.setMenu(QMenu(self.export))
-        for format in export.FORMATS:
-            name = FORMAT_NAMES.get(format, format.upper())
-            self.export.menu().addAction(f"{name}…", partial(self.export_as, format))
+        self.exports = ExportMenu(self, self._as_shown, self.trouble, self.remark)
+        self.export.setMenu(self.exports)
+        self.pause = Button("Pause", lambda: self.entry and runner.pause(self.entry.id), kind="quiet")
+        self.progress.add_button(self.pause)
 
-        self.trouble, self.remark, self.progress = Banner(), Banner(trouble=False), TaskProgress()
         self.choices = Choices()
+        self.track = Choice("Audio track", "", width=210)
+        self._track = frame(captioned(self.track))
         self.start = Button("Transcribe", self.transcribe, kind="filled")
-        pickers = (captioned(self.choices.language), captioned(self.choices.model))
-        self._offer = frame(
-            row(*pickers, STRETCH, column(19, self.start, gap=0), gap=12, margins=(16, 14, 16, 16)), "card"
-        )
-
-        self.transport = Transport(self)
-        self.document = Document()
-        self.player = PlayerBar(self.transport)
-        self.document.play_from.connect(self.transport.play)
-        self.document.play_toggled.connect(self.transport.toggle)
-        self.transport.changed.connect(self._mark_spoken)
-        self.transport.failed.connect(
-            lambda error: self.trouble.say(error, Remedy("Try again", self.transport.play))
-        )
+        pickers = row(captioned(self.choices.language), captioned(self.choices.model), self._track, STRETCH)
+        buttons = row(self.choices.vocabulary, self.choices.translate, STRETCH, self.start)
+        self._offer = frame(column(pickers, buttons, gap=12, margins=(16, 14, 16, 16)), "card")
 
         names = column(STRETCH, self.title, self.details, STRETCH, gap=1)
         above = frame(column(self.trouble, self.remark, self.progress, self._offer, margins=(0, 14, 0, 0)))
-        top = header(names, self.again, self.copy, self.export, grow=names, ruled=True)
-        self.setLayout(column(top, centred(above), self.document, self.player, gap=0, grow=self.document))
+        top = header(names, self.again, self.search, self.copy, self.export, grow=names, ruled=True)
+        parts = (top, self.find_bar, centred(above), self.document, self.player)
+        self.setLayout(column(*parts, gap=0, grow=self.document))
 
-    def display(self, transcription: Transcription) -> None:
-        from app import replay
+    @property
+    def has_text(self) -> bool:
+        return bool(self.document.manuscript.paragraphs)
 
-        if transcription is self.transcription:
-            return
-        if self.transcription:
-            self.transcription.changed.disconnect(self._refresh)
-            self.transcription.stop_outline()
-        self.transcription = transcription
-        transcription.changed.connect(self._refresh)
-        self.transport.load(partial(replay.sounds, transcription.path))
-        transcription.measure()
-        self._told, self._offering = (None, ""), False
+    def display(self, item: int) -> None:
+        """Showing the same item again takes in whatever else has been stored for it."""
+        self.save()
+        entry, segments = self._transcripts.entry(item), self._transcripts.segments(item)
+        same = self.entry is not None and self.entry.id == item
+        shown = [segment.text for segment in self.document.manuscript.segments]
+        if not same or shown != [segment.text for segment in segments]:
+            self.put_away()
+            self.entry = entry
+            self.document.show_manuscript(self._unsaved.get(item) or Manuscript(segments))
+            self.player.load(entry)
+            self.track.offer((f"{t.number}: {t.description}", str(t.number)) for t in self.player.tracks)
+            self.track.setCurrentIndex(self.player.track - 1)
+            self.choices.refresh()
+        self.changed.emit()
+
+    def put_away(self) -> None:
+        self.entry, self._told, self._offering = None, ("", ""), False
         self.trouble.hide()
         self.remark.hide()
-        self.choices.refresh()
-        self._refresh()
+        self.find_bar.dismiss()
+        self.player.unload()
+        self.save()
+
+    def jump_to(self, seconds: float, query: str) -> None:
+        """To a search's hit: the word is selected, and playing starts from it."""
+        index = self.document.manuscript.paragraph_at(seconds)
+        if index < 0:
+            return
+        words = sorted(query.split(), key=len, reverse=True)
+        pattern = re.compile("|".join(map(re.escape, words)), re.IGNORECASE)
+        _, start, stop = self.document.span_at(seconds) or (index, 0, 0)
+        match = pattern.search(self.document.manuscript.paragraphs[index].text, start)
+        self.document.select((index, *(match.span() if match else (start, stop))))
+        self.transport.seek(self.document.seconds_at(self.document.textCursor().selectionStart()))
+
+    def save(self) -> None:
+        self._saving.stop()
+        try:
+            for item, manuscript in list(self._unsaved.items()):
+                if unsaved := manuscript.unsaved():
+                    self._transcripts.edit(item, *unsaved)
+                    manuscript.mark_saved()
+                del self._unsaved[item]
+        except LibraryError as error:
+            self.trouble.say(f"Your last edits are not saved yet. {error}", Remedy("Try again", self.save))
 
     def transcribe(self) -> None:
-        if self.transcription:
-            self._offering = False
-            self.document.setFocus()
-            self.transcription.start(
-                self._jobs, self.choices.model.value, self.choices.language.value or None
-            )
+        """From the top, with the choices on show."""
+        if entry := self.entry:
+            self.save()
+            track = int(self.track.value) if len(self.player.tracks) > 1 else None
+            self._reload(self._runner.start_afresh(entry.id, self.choices.recognition, track))
+
+    def _reload(self, item: int) -> None:
+        self.put_away()
+        self.display(item)
+        self.document.setFocus()
 
     def copy_text(self) -> None:
-        QGuiApplication.clipboard().setText(self.document.toPlainText().replace("\n", "\n\n"))
+        texts = (paragraph.text.strip() for paragraph in self.document.manuscript.paragraphs)
+        QGuiApplication.clipboard().setText("\n\n".join(filter(None, texts)))
         self.copy.set_face("Copied", "check")
         QTimer.singleShot(1500, self, lambda: self.copy.set_face("Copy", "copy"))
 
-    def export_as(self, format: str) -> None:
-        if not (shown := self.transcription):
-            return
-        if path := dialogs.ask_to_save(self, "Export the transcript", shown.path.stem, format):
-            try:
-                if path.exists() and shown.path.exists() and path.samefile(shown.path):
-                    raise SaysoError(f"{path.name} is the audio itself; choose another name.")
-                export.save(shown.transcript, path, export.format_of(path) or format, True, shown.path)
-            except SaysoError as error:
-                self.trouble.say(error, Remedy("Export elsewhere…", partial(self.export_as, format)))
-            else:
-                self.remark.say(f"Saved as {path}" + ("" if shown.finished else ", though it is unfinished."))
+    def _connect_document(self) -> None:
+        document, transport = self.document, self.transport
+        document.play_from.connect(transport.play)
+        document.pointed_at.connect(lambda seconds: transport.playing or transport.seek(seconds))
+        document.edited.connect(self._note_edit)
+        transport.changed.connect(
+            lambda: document.mark_spoken(transport.position_seconds if transport.playing else None)
+        )
+        transport.failed.connect(lambda error: self.trouble.say(error, Remedy("Try again", transport.play)))
 
-    def shut_down(self) -> None:
-        self.transport.pause()
-        if self.transcription:
-            self.transcription.changed.disconnect(self._refresh)
-            self.transcription.stop_outline()
-            self.transcription = None
+    def _note_edit(self) -> None:
+        if self.entry:
+            self._unsaved[self.entry.id] = self.document.manuscript
+            if not self._saving.isActive():
+                self._saving.start()
+
+    def _hear(self, item: int, segments: Sequence[Segment]) -> None:
+        if self.entry and item == self.entry.id:
+            self.document.append_segments(segments)
+            self.changed.emit()
+        elif item in self._unsaved:
+            self._unsaved[item].append(segments)
+
+    def _as_shown(self) -> tuple[Entry, Transcript]:
+        """With every edit, even one that a full disk has kept from being saved."""
+        assert self.entry
+        stored = self._transcripts.transcript(self.entry.id)
+        return self.entry, replace(stored, segments=tuple(self.document.manuscript.segments))
 
     def _toggle_offer(self) -> None:
         self._offering = not self._offering
         self._refresh()
 
-    def _mark_spoken(self) -> None:
-        self.document.mark_spoken(self.transport.position_seconds if self.transport.playing else None)
+    def _resume(self) -> None:
+        if self.entry:
+            self._runner.resume(self.entry.id)
+
+    def _locate_audio(self) -> None:
+        if (entry := self.entry) and (paths := dialogs.ask_to_open(self, f"Find {entry.audio.name}")):
+            self._transcripts.set_audio(entry.id, paths[0])
+            self._reload(entry.id)
+
+    def _refresh_item(self, item: int) -> None:
+        if self.entry and item == self.entry.id:
+            self._refresh()
 
     def _refresh(self) -> None:
-        if not (shown := self.transcription):
+        if self.entry is None:
             return
-        language = shown.finished.language if shown.finished else None
-        details = (
-            shown.seconds and clock(shown.seconds),
-            language and catalogue.language_name(language),
-            shown.state,
-        )
-        self.title.setText(shown.title)
-        self.details.setText(" · ".join(detail for detail in details if detail))
-        self.document.show_segments(shown.segments)
-        self.progress.follow(shown.task)
-        self.player.set_sound(shown.seconds or 0.0, shown.peaks)
-        if shown.seconds and not shown.running:  # Until then, the engine needs every core.
-            shown.start_outline()
-        unreadable = isinstance(shown.trouble, AudioError) and not shown.seconds
-        self.player.setVisible(not unreadable)
-        self.copy.setEnabled(bool(shown.segments))
-        self.export.setEnabled(bool(shown.segments))
-        self.again.setEnabled(bool(shown.finished) and not shown.running)
-        self._offer.setVisible(
-            not shown.running and not unreadable and (self._offering or not shown.finished)
-        )
-        self._tell(shown, self._open_another if unreadable else Remedy("Try again", self.transcribe))
+        entry = self.entry = self._transcripts.entry(self.entry.id)
+        task, readable = self._runner.tasks.get(entry.id), self.player.trouble is None
+        busy = entry.state in (State.QUEUED, State.RECORDING)
+        self.title.setText(entry.title)
+        self.details.setText(telling.details(entry))
+        self.progress.follow(task)
+        self.player.describe(entry, busy)
+        for control in (self.copy, self.search, *self.exports.text_actions):
+            control.setEnabled(self.has_text)
+        self.export.setEnabled(self.has_text or readable)
+        untouched = not (busy or entry.heard_seconds or self.has_text) and entry.state is not State.PAUSED
+        self.again.setEnabled(readable and not untouched and (task is not None or not busy))
+        self._offer.setVisible(readable and (self._offering or untouched))
+        self._track.setVisible(len(self.player.tracks) > 1)
+        self._tell(entry, resumable=not (busy or untouched or entry.state is State.DONE))
 
-    def _tell(self, shown: Transcription, remedy: Remedy) -> None:
-        remarks = list(shown.remarks)
-        if shown.segments and not shown.finished and not shown.running:
-            remarks.insert(0, f"This transcript is unfinished: it stops at {clock(shown.segments[-1].end)}.")
-        remark = "\n".join(remarks)
-        if shown.trouble is not self._told[0]:
-            self.trouble.hide()
-            if shown.trouble:
-                self.trouble.say(shown.trouble, remedy)
-        if remark != self._told[1]:
-            self.remark.hide()
-            if remark:
-                self.remark.say(remark)
-        self._told = (shown.trouble, remark)
+    def _tell(self, entry: Entry, resumable: bool) -> None:
+        trouble, remedy = entry.trouble or "", Remedy("Try again", self._resume)
+        if self.player.trouble:
+            trouble, remedy = str(self.player.trouble), self._open_another
+            if not entry.audio.exists():
+                trouble = f"{entry.audio} has been moved or deleted, so it cannot be played or transcribed."
+                remedy = Remedy("Find the file…", self._locate_audio)
+        remarks = [*entry.warnings, *self._runner.remarks.get(entry.id, ())]
+        if resumable and entry.heard_seconds:
+            remarks.insert(0, f"This transcript is unfinished: it stops at {clock(entry.heard_seconds)}.")
+        elif resumable and entry.state is State.PAUSED:
+            remarks.insert(0, "Paused before it began.")
+        told = (telling.plainly(trouble, entry), telling.plainly("\n".join(remarks), entry))
+        remedies = (remedy, Remedy("Resume", self._resume) if resumable and not trouble else None)
+        banners = (self.trouble, self.remark)
+        for banner, text, before, mend in zip(banners, told, self._told, remedies, strict=True):
+            if text != before:
+                banner.hide()
+                if text:
+                    banner.say(text, mend)
+        self._told = told

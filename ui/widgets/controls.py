@@ -106,7 +106,7 @@ class Button(QPushButton):
 
 
 class Choice(QComboBox):
-    """A list of (words, value) pairs, which remembers the user's pick under `key`."""
+    """A list of (words, value) pairs, which remembers the user's pick under `key`, if it has one."""
 
     opening = Signal()  # A chance to refresh the list.
 
@@ -117,7 +117,7 @@ class Choice(QComboBox):
         self.setItemDelegate(QStyledItemDelegate(self))  # The default one ignores the style sheet.
         self.setMaxVisibleItems(12)
         self.setFixedWidth(width)
-        self.activated.connect(lambda: preferences.remember(key, self.value))
+        self.activated.connect(lambda: key and preferences.remember(key, self.value))
 
     @property
     def value(self) -> str:
@@ -127,7 +127,7 @@ class Choice(QComboBox):
         self.clear()
         for words, value in options:
             self.addItem(words, value)
-        wanted = (preferences.recall(self._key, self._default), self._default)
+        wanted = (self._key and preferences.recall(self._key, self._default), self._default)
         self.setCurrentIndex(next((index for index in map(self.findData, wanted) if index >= 0), 0))
 
     def choose(self, value: str) -> None:

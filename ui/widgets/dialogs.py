@@ -17,6 +17,13 @@ def ask_to_open(parent: QWidget, title: str) -> list[Path]:
     return [Path(name) for name in names]
 
 
+def ask_for_folder(parent: QWidget, title: str) -> Path | None:
+    name = QFileDialog.getExistingDirectory(
+        parent, title, preferences.recall("folders/open", str(Path.home()))
+    )
+    return Path(name) if name else None
+
+
 def ask_to_save(parent: QWidget, title: str, stem: str, extension: str) -> Path | None:
     """The dialog has already asked before naming a file that exists."""
     dialog = QFileDialog(parent, title, preferences.recall("folders/save", str(Path.home())))

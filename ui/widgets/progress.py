@@ -37,8 +37,12 @@ class TaskProgress(QFrame):
         lines = column(self.words, self.bar, gap=6)
         self.setProperty("kind", "bare" if compact else "card")
         margins = (11, 4, 2, 6) if compact else (16, 12, 10, 14)
-        self.setLayout(row(lines, self.cancel, gap=12, margins=margins, grow=lines))
+        self._buttons = row(self.cancel, gap=2)
+        self.setLayout(row(lines, self._buttons, gap=12, margins=margins, grow=lines))
         self.hide()
+
+    def add_button(self, button: Button) -> None:
+        self._buttons.insertWidget(0, button)
 
     def follow(self, task: Task | None) -> None:
         if task is not self._task:

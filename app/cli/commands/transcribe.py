@@ -2,6 +2,8 @@ from __future__ import annotations
 
 import argparse
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -52,6 +54,8 @@ class _Batch:
         named_format = None if self._output is None or is_folder else export.format_of(self._output)
         self._format: str = self.arguments.format or named_format or "txt"
         self._to_folder = is_folder or (self._several and self._output is not None and not named_format)
+        if self._format not in export.TEXT_FORMATS and self._output is None:
+            raise UsageError(f"{self._format} cannot go to standard output; name a file with --output")
         # Only JSON lines, or text on a screen, can hold several transcripts in a row.
         joins = self._format == "json" or (self._format == "txt" and self._output is None)
         if self._several and not self._to_folder and not joins:
@@ -96,7 +100,12 @@ class _Batch:
         streams = target is None and self._format == "txt"
         if streams and self._several:
             self.console.say(f"==> {source} <==")
-        text = export.render(self._transcribe(runtime, source, streams), self._format, source)
+        transcript = self._transcribe(runtime, source, streams)
+        if target and self._format not in export.TEXT_FORMATS:
+            with self._writing(target, export.plain_text(transcript.segments)):
+                export.save(transcript, target, self._format, self.arguments.overwrite, source)
+            return
+        text = export.render(transcript, self._format, source)
         if streams:
             self.console.result("\n" * self._several)
         elif target is None:
@@ -123,9 +132,13 @@ class _Batch:
         check_writable(target, self.arguments.overwrite)
 
     def _write(self, target: Path, text: str) -> None:
+        with self._writing(target, text), atomic_path(target, self.arguments.overwrite) as partial:
+            partial.write_bytes(text.encode())
+
+    @contextmanager
+    def _writing(self, target: Path, text: str) -> Iterator[None]:
         try:
-            with atomic_path(target, self.arguments.overwrite) as partial:
-                partial.write_bytes(text.encode())
+            yield
         except OutputError as error:
             self.console.result(text)  # It may have taken hours.
             raise OutputError(f"{error} The transcript went to standard output instead.") from error

@@ -1,0 +1,76 @@
+"""The player under a transcript: its audio, waveform and speed."""
+
+from __future__ import annotations
+
+import threading
+from contextlib import closing
+from functools import partial
+from typing import TYPE_CHECKING
+
+from app.library.transcripts import Entry
+from engine.errors import AudioError
+from ui.jobs import Errand
+from ui.transport import Transport
+from ui.widgets.controls import Choice
+from ui.widgets.waveform import PlayerBar
+
+if TYPE_CHECKING:
+    from app.audio_input import Track
+
+SPEEDS = (0.5, 0.75, 1.0, 1.25, 1.5, 1.75, 2.0)
+
+
+class Listening(PlayerBar):
+    def __init__(self, transport: Transport) -> None:
+        speed = Choice("Playback speed", "transcribe/speed", "1", 84)
+        super().__init__(transport, speed)
+        self.speed = speed
+        speed.offer((f"{each:g}×", f"{each:g}") for each in SPEEDS)
+        speed.activated.connect(lambda: transport.set_speed(float(speed.value)))
+        transport.set_speed(float(speed.value))
+        self.tracks: tuple[Track, ...] = ()
+        self.track = 1
+        self.trouble: AudioError | None = None  # Why the audio cannot be opened.
+        self.seconds = 0.0
+        self.peaks: list[float] = []
+        self._outlining: threading.Event | None = None  # Set to give up.
+
+    def load(self, entry: Entry) -> None:
+        from app import replay
+        from app.audio_input import AudioFile
+
+        self.unload()
+        self._transport.load(partial(replay.sounds, entry.audio, track=entry.track))
+        try:
+            if entry.audio.is_fifo():  # Opening it would hang the window.
+                raise AudioError(f"{entry.audio} is a pipe, so it cannot be played.")
+            with closing(AudioFile(entry.audio, entry.track)) as audio:
+                self.tracks, self.track, self.seconds = audio.tracks, audio.track, audio.expected_seconds or 0
+        except AudioError as error:
+            self.trouble = error
+        self.setVisible(self.trouble is None)
+        self._draw()
+
+    def unload(self) -> None:
+        self._transport.load(None)
+        if self._outlining:
+            self._outlining.set()
+        self.tracks, self.trouble, self.seconds, self.peaks, self._outlining = (), None, 0.0, [], None
+
+    def describe(self, entry: Entry, busy: bool) -> None:
+        """The waveform waits while the engine is `busy`, since it needs every core."""
+        from app import replay
+
+        if entry.seconds and entry.seconds != self.seconds:
+            self.seconds = entry.seconds
+            self._draw()
+        if self._outlining is None and not (busy or self.trouble):
+            stop = self._outlining = threading.Event()
+            made: list[float] = []
+            errand = Errand(self)
+            errand.ended.connect(lambda _: stop.is_set() or self._draw(made))
+            errand.start(lambda: made.extend(replay.outline(entry.audio, stop.is_set, entry.track)))
+
+    def _draw(self, peaks: list[float] | None = None) -> None:
+        self.peaks = peaks or self.peaks
+        self.set_sound(self.seconds, self.peaks)

@@ -1,0 +1,138 @@
+"""Runs the library's queue on the engine, and tells the pages what happens."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+
+from app.events import Heard, Notice, Progress
+from app.library import Library, LibraryError
+from app.library.queue import Queue, files_in
+from app.library.transcripts import State, Transcripts
+from app.recognition import Recognition
+from engine.errors import SaysoError
+from ui.jobs import Errand, Jobs, Task
+
+
+class QueueRunner(QObject):
+    changed = Signal(int)  # The item, whose state or remarks are new.
+    heard = Signal(int, object)  # The item, and more segments, which are already stored.
+    added = Signal(list)  # The items for some files that the user gave.
+    failed = Signal(object)  # Trouble that belongs to no item, or that could not be stored.
+
+    def __init__(self, jobs: Jobs, library: Library) -> None:
+        super().__init__()
+        self.transcripts = Transcripts(library)
+        self.tasks: dict[int, Task] = {}
+        self.remarks: defaultdict[int, list[str]] = defaultdict(list)
+        self._jobs = jobs
+        self._queue = Queue(self.transcripts)
+        self._closed = False
+
+    def add(self, paths: list[Path], recognition: Recognition) -> None:
+        found: list[tuple[list[Path], list[SaysoError]]] = []
+
+        def enqueue(error: SaysoError | None) -> None:
+            files, troubles = found[0] if found else ([], [error] if error else [])
+            if files and not self._closed:
+                with self._guarded():
+                    items = self._queue.add(files, recognition)
+                    self.run(items)
+                    self.added.emit(items)
+            if troubles:
+                self.failed.emit(SaysoError("\n".join(map(str, troubles))))
+
+        if any(path.is_dir() for path in paths):  # A large folder takes a while to look through.
+            errand = Errand(self)
+            errand.ended.connect(enqueue)
+            errand.start(lambda: found.append(files_in(paths)), daemon=True)
+        else:
+            found.append((paths, []))
+            enqueue(None)
+
+    def run(self, items: Iterable[int]) -> None:
+        """Hand the engine those that are queued."""
+        with self._guarded():
+            with self.transcripts.library.database.transaction():
+                jobs = {item: self._queue.take(item) for item in items if item not in self.tasks}
+            for item, job in jobs.items():
+                if job:
+                    self.remarks.pop(item, None)
+                    title = self.transcripts.entry(item).title
+                    task = self.tasks[item] = self._jobs.submit(job, title, background=True)
+                    task.reported.connect(partial(self._keep, item))
+                    task.ended.connect(partial(self._end, item))
+                self.changed.emit(item)
+
+    def take_up(self) -> None:
+        """Whatever was queued when Sayso last ended."""
+        if not self._closed:
+            self.run(self.transcripts.in_state(State.QUEUED))
+
+    def resume(self, *items: int) -> None:
+        with self._guarded():
+            with self.transcripts.library.database.transaction():
+                for item in items:
+                    self._queue.resume(item)
+            self.run(items)
+
+    def start_afresh(self, item: int, recognition: Recognition, track: int | None = None) -> int:
+        """Returns the item that will hold the new text."""
+        with self._guarded():
+            self.cancel(item)
+            item = self._queue.start_afresh(item, recognition, track)
+            self.run([item])
+        return item
+
+    def pause(self, *items: int) -> None:
+        with self._guarded():
+            with self.transcripts.library.database.transaction():
+                for item in items:
+                    self._queue.pause(item)
+            for item in items:
+                if task := self.tasks.get(item):
+                    task.cancel()
+
+    def cancel(self, *items: int) -> None:
+        """The text so far is kept."""
+        with self._guarded(), self.transcripts.library.database.transaction():
+            for item in items:
+                if task := self.tasks.get(item):
+                    task.cancel()
+                elif self.transcripts.entry(item).state in (State.PAUSED, State.FAILED):
+                    self.transcripts.set_state(item, State.STOPPED)
+                    self.changed.emit(item)
+
+    def shut_down(self) -> None:
+        """What is queued stays queued, for the next launch."""
+        self._closed = True
+
+    def _keep(self, item: int, event: object) -> None:
+        try:
+            self._queue.keep(item, event)
+        except LibraryError as error:  # Going on would leave a hole in the text.
+            self.tasks[item].fail(error)
+            return
+        if isinstance(event, Heard):
+            self.heard.emit(item, event.segments)
+        elif isinstance(event, Notice | Progress):
+            if isinstance(event, Notice) and not event.warning and event.text not in self.remarks[item]:
+                self.remarks[item].append(event.text)
+            self.changed.emit(item)
+
+    def _end(self, item: int, error: SaysoError | None) -> None:
+        del self.tasks[item]
+        if not self._closed:
+            with self._guarded():
+                self._queue.end(item, error)
+            self.changed.emit(item)
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except LibraryError as error:
+            self.failed.emit(error)

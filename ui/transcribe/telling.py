@@ -1,0 +1,19 @@
+"""What the window says about a transcript."""
+
+from app import catalogue
+from app.library.transcripts import Entry, State
+from app.transcript import clock
+
+
+def plainly(message: str, entry: Entry) -> str:
+    return message.replace(str(entry.audio), f"“{entry.audio.name}”")
+
+
+def details(entry: Entry) -> str:
+    stopped_midway = entry.state is State.STOPPED and entry.heard_seconds
+    parts = (
+        entry.seconds and clock(entry.seconds),
+        entry.language and catalogue.language_name(entry.language),
+        "Unfinished" if stopped_midway else entry.state.capitalize(),
+    )
+    return " · ".join(part for part in parts if part)
