@@ -1,6 +1,7 @@
 """Writing sound files as the sound arrives, in the format that the extension names."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -25,26 +26,37 @@ _FORMATS = {
     "flac": _Format("flac", "flac"),
     "mp3": _Format("mp3", "libmp3lame", 96_000, 44_100),
     "opus": _Format("opus", "libopus", 48_000, 48_000),
+    "m4b": _Format("ipod", "aac", 64_000, 44_100),
 }
 FORMATS = tuple(_FORMATS)
 
 
-def save(sounds: Iterable[Sound], path: Path, overwrite: bool = False) -> float:
+class Mark(NamedTuple):
+    """Where a chapter begins."""
+
+    seconds: float
+    title: str
+
+
+def save(
+    sounds: Iterable[Sound], path: Path, overwrite: bool = False, title: str = "", marks: Sequence[Mark] = ()
+) -> float:
     """Write the sounds end to end, and return their seconds. If `sounds` raises, no file is left.
 
-    The path is checked before the first sound is asked for.
+    The path is checked before the first sound is asked for. `marks` is read after the last, so it may grow
+    meanwhile; only M4B, whose index comes at the end, keeps them.
     """
     format = _FORMATS.get(path.suffix[1:].lower())
     if format is None:
         raise OutputError(f"Cannot tell a format from {path.name}; end it with .{', .'.join(FORMATS)}.")
     with atomic_path(path, overwrite) as partial:
         try:
-            return _encode((sound for sound in sounds if len(sound.samples)), partial, format)
+            return _encode((sound for sound in sounds if len(sound.samples)), partial, format, title, marks)
         except av.FFmpegError as error:
             raise OutputError(f"Cannot write {path} ({error.strerror}); choose another place.") from error
 
 
-def _encode(sounds: Iterator[Sound], path: Path, format: _Format) -> float:
+def _encode(sounds: Iterator[Sound], path: Path, format: _Format, title: str, marks: Sequence[Mark]) -> float:
     first = next(sounds, None)
     if first is None:
         raise AudioError("There is no sound to save.")
@@ -55,6 +67,8 @@ def _encode(sounds: Iterator[Sound], path: Path, format: _Format) -> float:
     # Past 4 GB, a WAV file's sizes need the RF64 header.
     options = {"rf64": "auto"} if format.container == "wav" else {}
     with av.open(f"file:{path}", "w", format.container, container_options=options) as container:
+        if title:
+            container.metadata["title"] = _storable(title)
         stream = container.add_stream(
             format.codec, rate if rate in allowed_rates else format.sample_rate, layout=layout
         )
@@ -68,4 +82,23 @@ def _encode(sounds: Iterator[Sound], path: Path, format: _Format) -> float:
             frames += frame.samples
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
+        if format.container == "ipod" and marks:
+            edges = [round(mark.seconds * 1000) for mark in marks] + [frames * 1000 // rate]
+            container.set_chapters(
+                [
+                    {
+                        "id": index,
+                        "start": edges[index],
+                        "end": max(edges[index : index + 2]),
+                        "time_base": Fraction(1, 1000),
+                        "metadata": {"title": _storable(mark.title)},
+                    }
+                    for index, mark in enumerate(marks)
+                ]
+            )
     return frames / rate
+
+
+def _storable(title: str) -> str:
+    """MP4's chapter list gives a title 255 bytes, and would cut it in the middle of a character."""
+    return title.replace("\0", "").encode(errors="ignore")[:255].decode(errors="ignore")

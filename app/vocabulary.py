@@ -1,8 +1,10 @@
 """Exact replacements in recognised words, and the user's list of them as text."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import accumulate
 
 from app.retiming import rewritten
 from app.transcript import Segment
@@ -34,21 +36,25 @@ class Replacer:
     def __init__(self, replacements: Iterable[tuple[str, str]]) -> None:
         pairs = sorted(dict(replacements).items(), key=lambda pair: -len(pair[0]))
         self._wanted = [wanted for _, wanted in pairs]
-        self._pattern = re.compile("|".join(f"({_whole(heard)})" for heard, _ in pairs), re.IGNORECASE)
+        self._pattern = re.compile("|".join(f"({whole_phrase(heard)})" for heard, _ in pairs), re.IGNORECASE)
 
     def words(self, words: Sequence[Word]) -> tuple[Word, ...]:
         """What is written takes over the time of what it replaces."""
-        if not self._wanted:
-            return tuple(words)
-        text = "".join(word.text for word in words)
-        changed = self._pattern.sub(lambda match: self._wanted[(match.lastindex or 1) - 1], text)
-        return tuple(words) if changed == text else rewritten(words, changed)
+        made = list(words)
+        matches = self._pattern.finditer("".join(word.text for word in words)) if self._wanted else ()
+        for match in reversed(list(matches)):  # From the end, so that earlier offsets stay true.
+            edges = [0, *accumulate(len(word.text) for word in made)]
+            first, stop = bisect_right(edges, match.start()) - 1, bisect_left(edges, match.end())
+            text, wanted = "".join(word.text for word in made), self._wanted[(match.lastindex or 1) - 1]
+            changed = text[edges[first] : match.start()] + wanted + text[match.end() : edges[stop]]
+            made[first:stop] = rewritten(made[first:stop], changed)
+        return tuple(made)
 
     def segments(self, segments: Iterable[Segment]) -> list[Segment]:
         return [replace(each, words=words) for each in segments if (words := self.words(each.words))]
 
 
-def _whole(phrase: str) -> str:
+def whole_phrase(phrase: str) -> str:
     before = f"(?<!{_LETTER})" if re.match(_LETTER, phrase[0]) else ""
     after = f"(?!{_LETTER})" if re.match(_LETTER, phrase[-1]) else ""
     return before + r"\s+".join(map(re.escape, phrase.split())) + after

@@ -36,7 +36,7 @@ class Sentence:
 
 def sentences(text: str, language: str, longest: int = LONGEST) -> Iterator[Sentence]:
     """Every sentence with a letter or digit in it. One over `longest` comes in parts."""
-    for paragraph in _paragraphs(text):
+    for paragraph in paragraph_spans(text):
         opens = True
         for start, stop in _spans(text, *paragraph, language, longest):
             if _WORD.search(text, start, stop):
@@ -62,7 +62,7 @@ def cut_points(text: str, longest: int) -> Iterator[tuple[int, int]]:
     yield start, len(text)
 
 
-def _paragraphs(text: str) -> Iterator[tuple[int, int]]:
+def paragraph_spans(text: str) -> Iterator[tuple[int, int]]:
     start = 0
     for match in _PARAGRAPH_BREAK.finditer(text):
         # Wrapping can also put a number first on a line, where it ends a sentence.

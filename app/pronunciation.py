@@ -1,0 +1,83 @@
+"""The user's pronunciation dictionary: respellings, put into a text before any model reads it."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from app import paths
+from app.files import atomic_path
+from app.vocabulary import whole_phrase
+from engine.errors import InputError
+
+VERSION = 1
+
+
+class Entry(NamedTuple):
+    written: str  # In small letters it matches any case; with a capital, only as it is written.
+    spoken: str  # Empty to leave it unsaid.
+
+
+@dataclass(frozen=True)
+class Dictionary:
+    entries: tuple[Entry, ...] = ()
+
+    @classmethod
+    def of(cls, pairs: Iterable[tuple[str, str]]) -> Self:
+        """Without blank entries. Of two for one spelling, the later holds."""
+        tidy = {_tidy(written): _tidy(spoken) for written, spoken in pairs}
+        return cls(tuple(Entry(written, spoken) for written, spoken in tidy.items() if written))
+
+    def apply(self, text: str) -> str:
+        """Whole words and phrases, the longest first, each place once."""
+        if not self.entries:
+            return text
+        pattern, spoken = self._rules
+        return pattern.sub(
+            lambda match: spoken[(match.lastindex or 1) - 1], unicodedata.normalize("NFC", text)
+        )
+
+    @cached_property
+    def _rules(self) -> tuple[re.Pattern[str], list[str]]:
+        entries = sorted(self.entries, key=lambda entry: (-len(entry.written), entry.written.islower()))
+        return re.compile("|".join(_pattern(entry.written) for entry in entries)), [e.spoken for e in entries]
+
+
+def _tidy(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).encode(errors="ignore").decode().split())
+
+
+def _pattern(written: str) -> str:
+    phrase = re.sub("['’]", "['’]", whole_phrase(written))
+    return f"((?i:{phrase}))" if written.islower() else f"({phrase})"
+
+
+def path() -> Path:
+    return paths.home() / "pronunciation.json"
+
+
+def load() -> Dictionary:
+    """Raises `InputError` if the file is damaged, rather than let a book be read without it."""
+    try:
+        stored = json.loads(path().read_bytes())
+        if stored["version"] > VERSION:
+            raise InputError(f"{path()} was written by a later Sayso; update Sayso to use it.")
+        return Dictionary.of((entry["written"], entry["spoken"]) for entry in stored["entries"])
+    except FileNotFoundError:
+        return Dictionary()
+    except OSError as error:
+        raise InputError(f"Cannot read {path()} ({error.strerror}); check its permissions.") from error
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise InputError(
+            f"The pronunciation dictionary {path()} is damaged; mend that file, or move it away."
+        ) from error
+
+
+def save(dictionary: Dictionary) -> None:
+    stored = {"version": VERSION, "entries": [entry._asdict() for entry in dictionary.entries]}
+    with atomic_path(path(), overwrite=True) as partial:
+        partial.write_text(json.dumps(stored, ensure_ascii=False, indent=1) + "\n", encoding="utf-8")
