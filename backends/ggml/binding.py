@@ -6,6 +6,7 @@ which lacks one of them.
 
 import ctypes
 import logging
+import os
 import sys
 from enum import IntEnum
 from functools import cache
@@ -53,6 +54,18 @@ class Node(ctypes.Structure):
 
 
 node = Node.from_address
+
+
+class GraphFields(ctypes.Structure):
+    """`struct ggml_cgraph`, for its last field."""
+
+    _fields_ = (
+        ("counts", ctypes.c_int * 3),
+        ("arrays", ctypes.c_void_p * 5),
+        ("visited", ctypes.c_void_p * 3),
+        ("order", ctypes.c_int),
+        ("uid", ctypes.c_uint64),
+    )
 
 
 class TypeTraits(ctypes.Structure):
@@ -169,4 +182,6 @@ class Library:
 
 @cache
 def library() -> Library:
+    # Otherwise cuBLAS rounds the inputs of f32 products to 10 bits.
+    os.environ.setdefault("NVIDIA_TF32_OVERRIDE", "0")
     return Library(library_folder())

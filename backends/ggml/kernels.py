@@ -1,5 +1,6 @@
 """Each op as ggml nodes."""
 
+import math
 from collections.abc import Sequence
 from functools import reduce
 
@@ -23,6 +24,9 @@ def is_depthwise(kernel: Weight) -> bool:
 
 
 class GgmlKernels:
+    # For this many rows CUDA rounds an f32 product's inputs to 10 bits, so they go one by one.
+    rounded_rows = range(2, 17)
+
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.op = graph.op
@@ -61,10 +65,13 @@ class GgmlKernels:
         return join([self.graph.dense(part) for part in parts])
 
     def pad(self, x: Tensor, axis: int, before: int, after: int) -> int:
-        amounts = [0] * 8
-        at = 2 * (x.ndim - 1 - axis)
-        amounts[at : at + 2] = before, after
-        return self.op("pad_ext", self.graph.dense(x), *amounts)
+        # As one long row for each outer index: CUDA's kernel takes at most 65,535 rows.
+        outer, inner = math.prod(x.shape[:axis]), math.prod(x.shape[axis + 1 :])
+        rows = self.graph.reshape(self.graph.dense(x), (outer, x.shape[axis] * inner))
+        padded = self.op("pad_ext", rows, before * inner, after * inner, *[0] * 6)
+        return self.graph.reshape(
+            padded, (*x.shape[:axis], before + x.shape[axis] + after, *x.shape[axis + 1 :])
+        )
 
     def roll(self, x: Tensor, shift: int) -> int:
         return self.op("roll", self.graph.dense(x), shift, 0, 0, 0)
@@ -179,7 +186,10 @@ class GgmlKernels:
 
     def linear(self, x: Tensor, weight: Weight, bias: Tensor | None) -> int:
         # One matrix of rows, so that the weights are read once for the whole batch.
-        result = self._biased(self.graph.product(weight.handle, self._matrix(x), x.dtype), bias)
+        rows, count = self._matrix(x), x.size // x.shape[-1]
+        if node(weight.handle).type == Type.F32 and count in self.rounded_rows:
+            rows = self.graph.reshape(rows, (count, 1, x.shape[-1]))
+        result = self._biased(self.graph.product(weight.handle, rows, x.dtype), bias)
         return self.graph.reshape(result, (*x.shape[:-1], weight.shape[0]))
 
     def dot_rows(self, a: Tensor, b: Tensor) -> int:
@@ -231,7 +241,8 @@ class GgmlKernels:
     def filter(self, x: Tensor, windows: int, filters: int, bias: Tensor | None) -> int:
         """`windows [B, T, taps, C]`, a view on `x`, by `filters [out, taps * C]`."""
         width, taps, steps, batch = node(windows).ne
-        unfolded = self.graph.reshape(self.graph.typed(windows, Type.F32), (batch * steps, taps * width))
+        kind = Type(node(filters).type)
+        unfolded = self.graph.reshape(self.graph.typed(windows, kind), (batch * steps, taps * width))
         return self._biased(self.graph.product(filters, unfolded, x.dtype), bias)
 
     def read_slot(self, slot: Slot) -> int:

@@ -2,10 +2,13 @@
 
 import weakref
 from collections.abc import Callable, Iterator
+from itertools import count
 
-from backends.ggml.binding import InitParams, Type, library, node
+from backends.ggml.binding import GraphFields, InitParams, Type, library, node
 from engine.compute.tensor import Array, Shape
 from engine.errors import BackendUnavailable
+
+_graph_uids = count(1 << 62)  # Clear of those that ggml gives out.
 
 
 def free_with(owner: object, free: Callable[[int], None], pointer: int) -> None:
@@ -90,4 +93,6 @@ class Scratch:
             self.generation += 1
         if not placed:
             raise out_of_memory()
+        # While this stays the same, CUDA replays its captured graph without comparing every node first.
+        GraphFields.from_address(graph).uid = next(_graph_uids)
         return self.generation

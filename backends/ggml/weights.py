@@ -49,6 +49,8 @@ def _laid_out(weight: Weight) -> Source:
 
 
 def _encode(source: Source, kind: Type, span: tuple[int, int]) -> Array:
+    if source.blocks and kind.name == source.stored.name:
+        return source.blocks(*span)
     values = np.ascontiguousarray(source.rows(*span), np.float32)
     if kind is Type.F32:
         return values.reshape(-1).view(np.uint8)

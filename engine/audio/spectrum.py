@@ -3,7 +3,7 @@
 from functools import cache
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 from engine.compute.tensor import Array
 from engine.recogniser import SAMPLE_RATE
@@ -15,14 +15,21 @@ _HANN = np.hanning(WINDOW_SAMPLES + 1)[:-1].astype(np.float32)
 
 
 @cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
+def _blas_pools() -> list[LibController]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 def product(a: Array, b: Array) -> Array:
     """`a @ b` on one thread: idle BLAS threads spin, on the very cores that the next step needs."""
-    with _thread_pools().limit(limits=1, user_api="blas"):
+    # By hand, since the library's context manager costs more than the small products of live audio.
+    before = [(pool, pool.num_threads) for pool in _blas_pools()]
+    for pool, _ in before:
+        pool.set_num_threads(1)
+    try:
         return a @ b
+    finally:
+        for pool, threads in before:
+            pool.set_num_threads(threads)
 
 
 def frames(samples: Array) -> Array:

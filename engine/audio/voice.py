@@ -47,23 +47,29 @@ def _weights() -> dict[str, Array]:
     return weights
 
 
-def _convolve(x: Array, kernel: Array, stride: int) -> Array:
-    """`x [N, T, C]` by `kernel [out, C, taps]`."""
-    windows = np.lib.stride_tricks.sliding_window_view(x, kernel.shape[2], axis=1)[:, ::stride]
-    filters = kernel.reshape(len(kernel), -1)
-    return product(windows.reshape(-1, filters.shape[1]), filters.T).reshape(len(x), -1, len(kernel))
+@cache
+def _filters(name: str) -> Array:
+    """A kernel `[out, C, taps]` as `[taps * C, out]`."""
+    kernel = _weights()[name]
+    return np.ascontiguousarray(kernel.transpose(2, 1, 0).reshape(-1, len(kernel)))
+
+
+def _convolve(x: Array, name: str, taps: int, stride: int) -> Array:
+    """`x [N, T, C]` by the kernel of that name."""
+    # Live audio brings two or three frames a call, where NumPy's padding and windows cost more than the sums.
+    windows = np.concatenate([x[:, at : at + taps] for at in range(0, x.shape[1] - taps + 1, stride)], 1)
+    filters = _filters(name)
+    return product(windows.reshape(-1, len(filters)), filters).reshape(len(x), -1, filters.shape[1])
 
 
 def _features(windows: Array) -> Array:
-    weights = _weights()
-    mirrored = np.pad(windows, [(0, 0), (0, CONTEXT_SAMPLES)], mode="reflect")
-    real, imaginary = np.split(
-        _convolve(mirrored[..., None], weights["stft.forward_basis_buffer"], 128), 2, 2
-    )
-    x = np.sqrt(real * real + imaginary * imaginary)
+    mirrored = np.concatenate([windows, windows[:, -2 : -2 - CONTEXT_SAMPLES : -1]], 1)
+    squares = np.square(_convolve(mirrored[..., None], "stft.forward_basis_buffer", 256, 128))
+    x = np.sqrt(squares[..., : _WIDTH + 1] + squares[..., _WIDTH + 1 :])
     for index, stride in enumerate(_STRIDES):
-        kernel, bias = (weights[f"encoder.{index}.reparam_conv.{part}"] for part in ("weight", "bias"))
-        x = np.maximum(_convolve(np.pad(x, [(0, 0), (1, 1), (0, 0)]), kernel, stride) + bias, 0)
+        layer, zeros = f"encoder.{index}.reparam_conv", np.zeros_like(x[:, :1])
+        x = _convolve(np.concatenate([zeros, x, zeros], 1), f"{layer}.weight", 3, stride)
+        x = np.maximum(x + _weights()[f"{layer}.bias"], 0)
     return x[:, 0]
 
 

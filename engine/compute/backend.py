@@ -14,7 +14,7 @@ import numpy as np
 from engine.compute.kernels import Kernels
 from engine.compute.ops import host_array, host_dtype
 from engine.compute.precision import DType, Precision, WeightType
-from engine.compute.state import Cache, Slot, State
+from engine.compute.state import Cache, Slot, State, StateList, states_in
 from engine.compute.tensor import Array, Shape, Tensor, tracing
 from engine.compute.tree import flatten, unflatten
 from engine.compute.weight import Weight
@@ -80,9 +80,7 @@ class Backend(ABC):
 
     def reset(self, state: Any) -> None:
         """Zero every slot and cache inside `state`."""
-        parts: list[State] = []
-        flatten(state, (State,), parts)
-        for part in parts:
+        for part in states_in(state):
             self.clear(part)
 
     def ahead(self, steps: Iterable[T]) -> Iterator[T]:
@@ -147,14 +145,15 @@ class Step:
             raise Cancelled("Stopped.")
         with backend.profile.stage(self._stage):
             leaves: list[Any] = []
-            structure = flatten(arguments, (np.ndarray, Result, State), leaves)
+            structure = flatten(arguments, (np.ndarray, Result, State, StateList), leaves)
             key = (structure, tuple([_identity(leaf) for leaf in leaves]))
-            state = [leaf for leaf in leaves if isinstance(leaf, State)]
-            inputs = [
-                leaf if isinstance(leaf, Result) else host_array(leaf)
-                for leaf in leaves
-                if not isinstance(leaf, State)
-            ]
+            state: list[State] = []
+            inputs: list[Array | Result] = []
+            for leaf in leaves:
+                if isinstance(leaf, State | StateList):
+                    state += leaf.parts if isinstance(leaf, StateList) else [leaf]
+                else:
+                    inputs.append(host_array(leaf) if isinstance(leaf, np.ndarray) else leaf)
             if key not in self._programs:
                 with backend.profile.stage(Stage.BUILD):
                     self._make_room()
@@ -180,7 +179,7 @@ class Step:
         def trace(kernels: Kernels, handles: Sequence[Any]) -> list[Tensor]:
             nonlocal result_structure
             tensors = (Tensor(handle, *form) for handle, form in zip(handles, signatures, strict=True))
-            traced = (leaf if isinstance(leaf, State) else next(tensors) for leaf in leaves)
+            traced = (leaf if isinstance(leaf, State | StateList) else next(tensors) for leaf in leaves)
             outputs: list[Tensor] = []
             token = tracing.set(kernels)
             try:
@@ -195,8 +194,8 @@ class Step:
 
 
 def _signature(value: Array | Result) -> Signature:
-    return (value.shape, value.dtype if isinstance(value, Result) else host_dtype(value))
+    return (value.shape, host_dtype(value) if isinstance(value, np.ndarray) else value.dtype)
 
 
-def _identity(leaf: Array | Result | State) -> Hashable:
-    return leaf.serial if isinstance(leaf, State) else _signature(leaf)
+def _identity(leaf: Array | Result | State | StateList[Any]) -> Hashable:
+    return leaf.serial if isinstance(leaf, State | StateList) else _signature(leaf)

@@ -13,15 +13,17 @@ from engine.compute.precision import DType
 from engine.compute.tensor import Array, Tensor, kernels, promoted, require
 from engine.compute.weight import Role, Weight
 
+_KINDS = {"b": DType.BOOL, "i": DType.I32, "u": DType.I32, "f": DType.F32}
+_HOST_TYPES = {DType.BOOL: np.bool_, DType.I32: np.int32, DType.F32: np.float32}
+
 
 def host_dtype(value: Array) -> DType:
-    return {"b": DType.BOOL, "i": DType.I32, "u": DType.I32}.get(value.dtype.kind, DType.F32)
+    return _KINDS[value.dtype.kind]
 
 
 def host_array(value: Array) -> Array:
     """The form in which backends receive arrays: contiguous f32, i32 or bool."""
-    dtype = {DType.BOOL: "bool", DType.I32: "int32", DType.F32: "float32"}[host_dtype(value)]
-    return np.ascontiguousarray(value, dtype=dtype)
+    return np.ascontiguousarray(value, _HOST_TYPES[host_dtype(value)])
 
 
 def constant(value: Array) -> Tensor:

@@ -5,11 +5,15 @@ or inside tuples, lists and dataclasses. Keep and reuse state where you can: ggm
 the state that it was built with, so fresh state means a fresh build.
 """
 
+from collections.abc import Iterable
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 
 from engine.compute.precision import DType
 from engine.compute.tensor import Shape, Tensor, kernels, require
+from engine.compute.tree import flatten
+
+T = TypeVar("T")
 
 _serials = count()
 
@@ -23,6 +27,24 @@ class State:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__} {self.dtype}{list(self.shape)}"
+
+
+class StateList(list[T]):
+    """A list of state, such as each layer's cache, that is never changed.
+
+    A step knows it again by its serial; looking through 36 layers took a tenth of a step on an H200.
+    """
+
+    def __init__(self, items: Iterable[T]) -> None:
+        super().__init__(items)
+        self.serial = next(_serials)
+        self.parts = states_in(list(self))
+
+
+def states_in(tree: Any) -> list[State]:
+    parts: list[State] = []
+    flatten(tree, (State,), parts)
+    return parts
 
 
 class Slot(State):

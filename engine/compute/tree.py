@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Hashable, Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 
@@ -14,6 +15,11 @@ class _Fixed(NamedTuple):
     value: Hashable
 
 
+@cache
+def _field_names(kind: type) -> list[str] | None:
+    return [field.name for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else None
+
+
 def flatten(tree: Any, leaf_types: tuple[type, ...], leaves: list[Any]) -> Hashable:
     """Append the leaves to `leaves`; the result describes all the rest, and can key a cache."""
     if isinstance(tree, leaf_types):
@@ -22,8 +28,8 @@ def flatten(tree: Any, leaf_types: tuple[type, ...], leaves: list[Any]) -> Hasha
     kind = type(tree)
     if isinstance(tree, tuple | list):
         children = tree
-    elif dataclasses.is_dataclass(kind):
-        children = [getattr(tree, field.name) for field in dataclasses.fields(kind)]
+    elif (names := _field_names(kind)) is not None:
+        children = [getattr(tree, name) for name in names]
     else:
         return _Fixed(tree)
     return _Branch(kind, tuple([flatten(child, leaf_types, leaves) for child in children]))

@@ -17,6 +17,7 @@ import numpy as np
 from engine.compute import ops
 from engine.compute.backend import Backend
 from engine.compute.kernels import Rope
+from engine.compute.state import StateList
 from engine.compute.tensor import Array, Tensor, require
 from engine.layers.attention import SPAN_STEP, KeyValues, Placement, bucket, place, split_heads
 from engine.layers.basic import LayerNorm, Linear, RMSNorm
@@ -164,7 +165,7 @@ class Decoder:
         config = self.config
         length = -(-(positions + (config.window or 1) - 1) // SPAN_STEP) * SPAN_STEP
         shape = (batch, length, config.kv_heads, config.head_size)
-        return [KeyValues.new(backend, *shape, self.precision) for _ in self.blocks]
+        return StateList(KeyValues.new(backend, *shape, self.precision) for _ in self.blocks)
 
     def place(self, cache: list[KeyValues], starts: Array | int, steps: int = 1, lane: int = 0) -> Placement:
         """On the host: where `steps` new positions go, for each of `starts [B]`."""

@@ -215,6 +215,19 @@ def test_linear_and_embedding_match_numpy_in_every_weight_type(backend, kind, ac
     assert_close(run(backend, lambda ids: ops.embedding(table, ids), ids), w[ids], tolerance)
 
 
+def test_a_long_stretch_of_sound_passes_every_op_of_a_codec(backend):
+    x, w = normal(1, 70_001, 2), normal(2, 3, 2)
+    kernel = load(backend, "kernel", w)
+
+    def unit(x):
+        return (
+            ops.conv1d(ops.concat([x[:, :5], ops.sin(x) * x[0, 0] + x], 1), kernel, padding=(2, 0))[:, 5:] + x
+        )
+
+    expected = convolved(np.hstack([x[:, :5], np.sin(x) * x[0, 0] + x]), w, 1, 1, (2, 0))[:, 5:] + x
+    assert_close(run(backend, unit, x), expected, f32_tolerance(backend))
+
+
 def test_rows_that_do_not_fill_a_block_stay_f32(backend):
     w, x = normal(5, 50), normal(40, 50)
     matrix = load(backend, "matrix", w, Precision(WeightType.Q4_0, DType.F32))

@@ -31,7 +31,7 @@ def run(backend, function, *arguments):
 
 
 def f32_tolerance(backend, cpu=1e-4):
-    """NVIDIA's matrix units round f32 inputs to 10 bits, and ggml's kernels use them."""
+    """On CUDA, ggml rounds the inputs of some small f32 products to 10 bits."""
     return cpu if backend.device == "cpu" else max(cpu, 5e-3)
 
 

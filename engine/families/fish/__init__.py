@@ -12,7 +12,7 @@ from engine.families.fish.model import LanguageModel
 from engine.families.fish.prompt import Prompt
 from engine.families.fish.talker import FishTalker
 from engine.speaking.synthesiser import CodeSynthesiser
-from engine.weights import open_checkpoint
+from engine.weights import model_file, open_checkpoint
 from engine.weights.checkpoint import AGAIN, Checkpoint
 from engine.weights.config import Settings
 from engine.weights.loader import LoadOptions, Scope
@@ -34,12 +34,12 @@ def open_codec(folder: Path) -> Checkpoint:
 
 def load(path: Path, backend: Backend, options: LoadOptions) -> CodeSynthesiser:
     folder = path if path.is_dir() else path.parent
-    config = ModelConfig.read(Settings.read(folder / "config.json"))
+    config = ModelConfig.read(Settings.read(model_file(path, "config.json")))
     codec_config = CodecConfig.read(CodecConfig.settings_in(folder))
     sizes = codec_config.codebook_sizes
     if len(sizes) != config.codebooks or max(sizes) > config.codes:
         raise CheckpointError(f"The codec in {folder} does not have the codebooks in config.json; {AGAIN}.")
-    prompt = Prompt(Vocabulary(folder / "tokenizer.json"), config)
+    prompt = Prompt(Vocabulary(model_file(path, "tokenizer.json")), config)
 
     precision = options.precision.settle()
     scope, codec_scope = Scope(open_checkpoint(path), precision), Scope(open_codec(folder), precision)

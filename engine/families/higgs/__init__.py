@@ -15,7 +15,7 @@ from engine.families.higgs.talker import HiggsTalker
 from engine.profile import Stage
 from engine.speaking.synthesiser import CodeSynthesiser
 from engine.synthesiser import Speech, SpeechOptions
-from engine.weights import open_checkpoint
+from engine.weights import model_file, open_checkpoint
 from engine.weights.loader import LoadOptions, Scope
 
 CODEC = "tied.embedding.modality_embeddings.0.model"
@@ -46,12 +46,11 @@ def declare(scope: Scope, config: Config) -> tuple[LanguageModel, SoundDecoder]:
 
 
 def load(path: Path, backend: Backend, options: LoadOptions) -> HiggsSynthesiser:
-    folder = path if path.is_dir() else path.parent
     with backend.profile.stage(Stage.LOAD):
-        config = Config.read(folder)
+        config = Config.read(path)
         scope = Scope(open_checkpoint(path), options.precision.settle(allow_f16=False))
         model, decoder = declare(scope, config)
         scope.refuse_unused(*SKIPPED)
-        talker = HiggsTalker(backend, model, Vocabulary(folder / "tokenizer.json"))
+        talker = HiggsTalker(backend, model, Vocabulary(model_file(path, "tokenizer.json")))
         scope.load(backend, options)
         return HiggsSynthesiser(backend, talker, HiggsCodec(backend, decoder, _codec_scope(scope), options))

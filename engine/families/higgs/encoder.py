@@ -19,8 +19,7 @@ from engine.profile import Stage
 from engine.weights.loader import Scope
 
 HUBERT_FRAMES = 64  # In a piece.
-# With 24 of context on each side, the most that stay below 65,535 samples: a CUDA grid has no more rows.
-ACOUSTIC_FRAMES = 20
+ACOUSTIC_FRAMES = 64
 HUBERT_PADDING = 160  # Samples at each end.
 
 

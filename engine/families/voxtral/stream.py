@@ -12,7 +12,7 @@ import numpy as np
 from engine.compute import ops
 from engine.compute.backend import Backend
 from engine.compute.precision import DType
-from engine.compute.state import Slot
+from engine.compute.state import Slot, StateList
 from engine.compute.tensor import Array, Tensor
 from engine.decoding.sampling import Draw, Sampling, draw, sample
 from engine.families.voxtral import model as network
@@ -89,7 +89,9 @@ class Runner:
             decoder,
             self.model.encoder.new_cache(backend, 1, MOST_ROWS * ROW_STEPS),
             decoder.new_cache(backend, 1, MOST_ROWS),
-            [backend.slot((decoder.config.width,), decoder.precision.activations) for _ in decoder.blocks],
+            StateList(
+                backend.slot((decoder.config.width,), decoder.precision.activations) for _ in decoder.blocks
+            ),
         )
 
     def prepare(self, state: State, delay: int) -> None:

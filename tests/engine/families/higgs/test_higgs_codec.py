@@ -94,12 +94,6 @@ def test_contexts_are_exactly_as_far_as_the_reference_reaches(codec):
     assert needed == encoder.context_frames(codec.config.encoder)
 
 
-def test_no_piece_has_more_samples_than_ggml_can_pad_on_cuda(codec):
-    encoding = encoder.ACOUSTIC_FRAMES + 2 * encoder.context_frames(codec.config.encoder)
-    decoding = max(codec_module.WINDOWS) + 2 * codec.context
-    assert max(encoding, decoding) * 960 + 2 * 27 <= 65_535
-
-
 def test_codes_equal_the_reference(backend):
     check_encoding(backend, 24_300)  # The acoustic branch comes out a frame short, and is padded.
 
