@@ -155,8 +155,8 @@ class Document(QTextEdit):
     def follow(self) -> None:
         self._following = True
         self.back.hide()
-        if self._spoken and self.extraSelections():
-            self.reveal(self.extraSelections()[0].cursor)
+        for tinted in self.extraSelections():
+            self.reveal(tinted.cursor)
 
     def reveal(self, cursor: QTextCursor) -> None:
         top, height = self.cursorRect(cursor).top(), self.viewport().height()
