@@ -1,9 +1,11 @@
 """The options that make a `VoiceChoice`."""
 
 import argparse
+from pathlib import Path
 
 from app.catalogue import Kind, default
 from app.cli.options import add_engine_options, within
+from app.locate import find_model, model_and_voice
 from app.voices.choice import FASTEST, SLOWEST, VoiceChoice
 
 
@@ -24,4 +26,7 @@ def add_voice_options(parser: argparse.ArgumentParser) -> None:
 
 
 def voice_choice(arguments: argparse.Namespace) -> VoiceChoice:
-    return VoiceChoice.from_json(vars(arguments) | {"duration_seconds": arguments.duration})
+    """A model's folder is made absolute, since a stored choice is used again from elsewhere."""
+    found = find_model(model_and_voice(arguments.model, None)[0], Kind.SYNTHESISER)
+    model = str(found) if isinstance(found, Path) else arguments.model
+    return VoiceChoice.from_json(vars(arguments) | {"model": model, "duration_seconds": arguments.duration})

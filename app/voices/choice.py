@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from app import catalogue
 from app.events import Progress
 from app.locate import model_and_voice
-from app.voices.offer import offer
+from app.voices.offer import cloning_models, offer
 from engine.decoding.sampling import SamplingChoice
 from engine.errors import InputError
 from engine.synthesiser import SpeechOptions, Synthesiser, VoiceSample
@@ -57,7 +57,7 @@ def resolve(runtime: Runtime, choice: VoiceChoice) -> tuple[Synthesiser, SpeechO
         speed=choice.speed,
         seed=choice.seed,
         speaker=choice.speaker,
-        voice=cloned and _sample(runtime, cloned, synthesiser.abilities.needs_sample_text),
+        voice=_sample(runtime, cloned, synthesiser.abilities.needs_sample_text) if cloned else None,
         sampling=SamplingChoice(choice.temperature, choice.top_k, choice.top_p),
         max_tokens=choice.max_tokens,
         language=catalogue.language_code(choice.language or ""),
@@ -78,8 +78,7 @@ def _cloned_voice(choice: VoiceChoice) -> ClonedVoice | None:
     if offered.controls().clones:
         return store.get(choice.voice, formerly=True)
     if (cloned := store.find(choice.voice)) and not isinstance(offered.model, Path):
-        every = catalogue.models(catalogue.Kind.SYNTHESISER)
-        names = ", ".join(each.name for each in every if offer(each.name).controls().clones)
+        names = ", ".join(each.name for each in cloning_models())
         raise InputError(
             f"{offered.title} cannot clone '{cloned.name}'; choose one of these models: {names}."
         )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from app.voices import archive, sample
+from app.voices import archive, sample, store
 from app.voices.archive import LONGEST_SECONDS, SAMPLE_RATE, SUFFIX
 from engine.compute.tensor import Array
 
@@ -36,7 +36,7 @@ def read(path: Path) -> Draft:
     if is_exported(path):
         details, samples = archive.read_details(path), archive.read_samples(path)
         sample.refuse_unusable(samples)
-        return Draft(samples, 0, len(samples), details.name, details.text)
+        return Draft(samples, 0, len(samples), store.tidy(details.name), store.checked_text(details.text))
     most = MOST_MINUTES * 60 * SAMPLE_RATE
     samples, faults = sample.read(path, most / SAMPLE_RATE)
     if len(samples) > most:

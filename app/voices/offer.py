@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from app import licences
+from app import catalogue, download, licences
 from app.catalogue import Kind, Model
 from app.locate import find_model
 from app.voices import published
@@ -33,6 +33,14 @@ class Offer:
     def credit(self) -> str:
         return licences.credit(self.model_type)
 
+    @property
+    def megabytes_to_fetch(self) -> int:
+        """Before any voice can speak. Zero where each voice is a download of its own."""
+        model = self.model
+        if isinstance(model, Path) or model.voice_pattern or all(map(download.installed, model.sources)):
+            return 0
+        return model.megabytes
+
     def controls(self, voice: OwnVoice | None = None) -> Controls:
         return controls(self.model_type, voice.file if voice else None)
 
@@ -51,3 +59,9 @@ def offer(model: str | None) -> Offer:
     """`model` is a name or a folder. Raises a `SaysoError` if it is not a synthesiser's."""
     found = find_model(model, Kind.SYNTHESISER)
     return Offer(found, synthesiser_type(found) if isinstance(found, Path) else found.model_type)
+
+
+def cloning_models() -> list[Model]:
+    """Those with an open licence first."""
+    found = [model for model in catalogue.models(Kind.SYNTHESISER) if controls(model.model_type).clones]
+    return sorted(found, key=lambda model: model.licence.needs_acceptance)

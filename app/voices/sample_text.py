@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from difflib import SequenceMatcher
 from typing import TYPE_CHECKING
 
 import soxr
+from rapidfuzz.distance import Indel
 
 from app.transcript import spelled
 from app.voices.archive import SAMPLE_RATE
@@ -34,14 +34,13 @@ def matching_part(text: str, heard: str, cut_start: bool, cut_end: bool) -> str:
     The user's spelling is better than a recogniser's, which stands in only if no part is like it.
     """
     units = list(_UNIT.finditer(text))
-    matcher = SequenceMatcher(autojunk=False, b=_letters(heard))
+    wanted = _letters(heard)
 
     def part(low: int, high: int) -> str:
         return text[units[low].start() : units[high - 1].end()]
 
     def likeness(low: int, high: int) -> float:
-        matcher.set_seq1(_letters(part(low, high)))
-        return matcher.ratio()
+        return Indel.normalized_similarity(_letters(part(low, high)), wanted)
 
     if not units or not heard:
         return heard or text

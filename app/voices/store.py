@@ -82,7 +82,7 @@ def get(name: str, *, formerly: bool = False) -> ClonedVoice:
 
 def free_name(name: str, own: ClonedVoice | None = None) -> str:
     """The name as it will be stored. Raises `VoiceError` unless a new voice, or `own`, may have it."""
-    name = _tidy(name)
+    name = tidy(name)
     if not name:
         raise VoiceError("Give the voice a name.")
     if len(name) > LONGEST_NAME:
@@ -95,7 +95,7 @@ def free_name(name: str, own: ClonedVoice | None = None) -> str:
 
 
 def checked_text(text: str | None) -> str | None:
-    text = _tidy(text or "")
+    text = tidy(text or "")
     if len(text) > LONGEST_TEXT:
         raise VoiceError(f"The text is over {LONGEST_TEXT:,} characters; give only what the sample says.")
     return text or None
@@ -139,11 +139,11 @@ def _rewrite(path: Path, details: Details) -> ClonedVoice:
     return ClonedVoice(path, details)
 
 
-def _tidy(text: str) -> str:
+def tidy(text: str) -> str:
     """One line, without control codes or the surrogates that stand for undecodable bytes."""
     kept = (each for each in text if each.isspace() or unicodedata.category(each) not in ("Cc", "Cs"))
     return unicodedata.normalize("NFC", " ".join("".join(kept).split()))
 
 
 def _key(name: str) -> str:
-    return _tidy(name).casefold()
+    return tidy(name).casefold()

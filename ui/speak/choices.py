@@ -14,7 +14,7 @@ from app import catalogue
 from app.catalogue import Kind, Model
 from engine.errors import SaysoError
 from ui import preferences
-from ui.jobs import Jobs
+from ui.jobs import Jobs, Task
 from ui.voices.picker import VoicePicker
 from ui.voices.tuning import Tuning
 from ui.widgets.controls import Button, Choice, Label
@@ -47,6 +47,7 @@ class Choices(QWidget):
         self._options: frozenset[str] = frozenset()
         self._filled = False  # Looking for voices waits until they are wanted, to keep start-up short.
         self.trouble, self.terms, self.credit = Banner(), Terms(), Label(kind="caption", wraps=True)
+        self.download_note = Label(kind="caption", wraps=True)
         self.model = Choice("Model", "speak/model", catalogue.default(Kind.SYNTHESISER).name, 166)
         self.voices = VoicePicker(jobs, self.trouble)
         self.speaker = Choice("Speaker", "speak/speaker", width=130)
@@ -63,18 +64,21 @@ class Choices(QWidget):
             name: frame(captioned(getattr(self, name))) for name in ("speaker", "language", "speed")
         }
 
-        top = row(Label("Voice", "caption"), STRETCH, self.voices.more_button)
+        top = row(
+            Label("Voice", "caption"), STRETCH, self.voices.clone_button, self.voices.more_button, gap=0
+        )
         ends = frame(row(self.tags, self.tuning_button, STRETCH, *extras))
         low = column(STRETCH, ends, gap=0)
         controls = row(captioned(self.model), *self._fields.values(), low, gap=10, grow=low)
+        notes = column(self.download_note, self.credit, gap=3)
         self._voices = frame(column(top, self.voices, gap=2))
-        self.setLayout(
-            column(self.trouble, self.terms, self._voices, controls, self.tuning, self.credit, gap=10)
-        )
+        self.setLayout(column(self.trouble, self.terms, self._voices, controls, self.tuning, notes, gap=10))
         self.tuning.hide()
 
         self.model.activated.connect(self._model_chosen)
         self.voices.changed.connect(self._show_controls)
+        self.voices.model_wanted.connect(self._choose_model)
+        jobs.submitted.connect(self._watch)
         self.terms.accepted.connect(self._show_model)
         self.terms.failed.connect(self.trouble.say)
         self.tuning.changed.connect(self.changed)
@@ -106,10 +110,16 @@ class Choices(QWidget):
         """As if the user had picked all of it. What is no longer there falls back to the default."""
         self._choose_model(choice.model or catalogue.default(Kind.SYNTHESISER).name)
         self.voices.choose(choice.voice or "")
-        wanted = (choice.speaker or "", choice.language or "", f"{choice.speed:g}")
-        for control, value in zip((self.speaker, self.language, self.speed), wanted, strict=True):
-            if control.findData(value) >= 0:
-                control.choose(value)
+        wanted = (
+            choice.speaker or "",
+            catalogue.language_code(choice.language or "") or "",
+            f"{choice.speed:g}",
+        )
+        controls = (self.speaker, self.language, self.speed)
+        for control, value, default in zip(
+            controls, wanted, (self.speaker.itemData(0), "", "1"), strict=True
+        ):
+            control.choose(value if control.findData(value) >= 0 else default)
         self.tuning.show_settings(choice.to_json())
 
     def shut_down(self) -> None:
@@ -160,9 +170,20 @@ class Choices(QWidget):
         self.terms.ask(model if isinstance(model, Model) else None)
         self.credit.setText(self._offer.credit if self._offer else "")
         self.credit.setVisible(bool(self.credit.text()))
+        self._show_download()
         self._voices.setVisible(self.ready)
         self.setContentsMargins(0, 0 if self.ready else 12, 0, 0)  # The voices' heading has its own room.
         self.voices.show_offer(self._offer)
+
+    def _watch(self, task: Task) -> None:
+        task.ended.connect(self._show_download)  # It may have fetched the model.
+
+    def _show_download(self) -> None:
+        model = self._offer.model if self._offer else None
+        size = self._offer.megabytes_to_fetch if self._offer else 0
+        if isinstance(model, Model):
+            self.download_note.setText(f"{model.summary}. Its first use downloads {size / 1000:.1f} GB.")
+        self.download_note.setVisible(size > 0)
 
     def _controls(self) -> Controls:
         from engine.families.controls import Controls

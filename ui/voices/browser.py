@@ -3,7 +3,7 @@
 import unicodedata
 from functools import partial
 
-from PySide6.QtCore import Qt, QUrl
+from PySide6.QtCore import Qt, QTimer, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QHeaderView, QPlainTextEdit, QTreeWidget, QTreeWidgetItem, QWidget
 
@@ -32,11 +32,14 @@ class Browser(Sheet):
         self._listed: dict[str, Listed] = {}
         self._licence_shown = False  # Or the user has been told that it cannot be.
         self._task: Task | None = None
+        # So that a held arrow key does not ask the hub for every card on its way.
+        self._resting = QTimer(self, interval=150, singleShot=True)
+        self._resting.timeout.connect(self._fetch_card)
 
         self.search = Field("Search by language, country or name", "search")
-        self.list = QTreeWidget(
-            rootIsDecorated=False, uniformRowHeights=True, headerHidden=True, columnCount=3
-        )
+        self.list = QTreeWidget(columnCount=3)
+        self.list.setRootIsDecorated(False)
+        self.list.setHeaderHidden(True)
         self.list.setAccessibleName("Voices")
         self.list.header().setStretchLastSection(False)
         self.list.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
@@ -120,10 +123,13 @@ class Browser(Sheet):
         self.facts.setText(_facts(voice) if voice else "")
         self.licence.setText("Fetching the licence" if voice else "")
         self.card.clear()
-        if voice:
+        self._resting.start()
+        self._refresh()
+
+    def _fetch_card(self) -> None:
+        if voice := self.voice:
             work = partial(published.card, self._model, voice.name)
             self.fetch(work, partial(self._show_card, voice), partial(self._show_card, voice))
-        self._refresh()
 
     def _show_card(self, voice: Listed, card: Card | SaysoError) -> None:
         if voice is not self.voice:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtWidgets import QFrame, QGridLayout, QMenu, QPushButton, QScrollArea
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame, QGridLayout, QMenu, QPushButton, QScrollArea, QWidget
 
 from ui.widgets.controls import Button, Line
 from ui.widgets.layout import column, frame, row
@@ -55,10 +55,12 @@ class Cards(QScrollArea):
     previewed = Signal(str)
 
     def __init__(self) -> None:
-        super().__init__(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        super().__init__(widgetResizable=True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
         self.setAccessibleName("Voice")
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.verticalScrollBar().rangeChanged.connect(self._reveal)
         self.cards: dict[str, Card] = {}
         self.value = ""
         self._grid = QGridLayout()
@@ -76,7 +78,7 @@ class Cards(QScrollArea):
             card.hide()
             card.deleteLater()
         self.cards = {entry.name: Card(entry) for entry in entries}
-        previous = self.previousInFocusChain()
+        previous: QWidget = self
         for index, (name, card) in enumerate(self.cards.items()):
             card.clicked.connect(partial(self._click, name))
             card.preview.clicked.connect(partial(self._preview, name))
@@ -88,7 +90,7 @@ class Cards(QScrollArea):
         self.setFixedHeight(max(0, rows * (CARD_HEIGHT + GAP) - GAP))
         self.setVisible(bool(entries))
         self._mark(wanted if wanted in self.cards else next(iter(self.cards), ""))
-        QTimer.singleShot(0, self, self._reveal)  # Once the cards have their places.
+        self._reveal()
 
     def show_playing(self, name: str | None) -> None:
         for each, card in self.cards.items():
@@ -107,5 +109,6 @@ class Cards(QScrollArea):
             card.setChecked(each == name)
 
     def _reveal(self) -> None:
-        if card := self.cards.get(self.value):
-            self.ensureWidgetVisible(card, 0, 0)
+        if self.value in self.cards:
+            line = list(self.cards).index(self.value) // COLUMNS
+            self.verticalScrollBar().setValue((line + 1 - MOST_ROWS) * (CARD_HEIGHT + GAP))

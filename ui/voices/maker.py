@@ -34,6 +34,7 @@ class Maker(Sheet):
         self.setAcceptDrops(True)
         self._task: Task | None = None
         self._faults: list[str] = []  # Of the file.
+        self._flaws: list[str] = []  # Of the part that is kept.
         self._usable = False
         self._written_for: tuple[int, int] | None = None  # The span that the user's own text describes.
         self._filling = False
@@ -153,9 +154,8 @@ class Maker(Sheet):
             self._usable, faults = True, sample.warnings(kept)
         except VoiceError as error:
             self._usable, faults = False, [str(error)]
+        self._flaws = faults
         self.length.setText(f"{len(kept) / SAMPLE_RATE:.1f} seconds kept")
-        self.warnings.setText("\n".join(self._faults + faults + [CHECK_THE_TEXT] * self._outgrown))
-        self.warnings.setVisible(bool(self.warnings.text()))
 
     def _listen(self) -> None:
         self.trouble.hide()
@@ -164,13 +164,15 @@ class Maker(Sheet):
         self._task.reported.connect(self._heard)
         self._task.ended.connect(self._listened)
         self.progress.follow(self._task)
+        self._refresh()
 
     def _heard(self, event: object) -> None:
         if not isinstance(event, str):
             return
         if written := self._written_for:
             start, stop = self._written_for = self.trimmer.span
-            event = matching_part(self.text.toPlainText(), event, start > written[0], stop < written[1])
+            text = self.text.toPlainText()[: store.LONGEST_TEXT]
+            event = matching_part(text, event, start > written[0], stop < written[1])
         elif not event:
             self.trouble.say("No words were heard in this sample. Check that someone is speaking in it.")
         self._fill(event)
@@ -196,7 +198,6 @@ class Maker(Sheet):
         if not self._filling:
             self._written_for = self.trimmer.span if self.text.toPlainText().strip() else None
             self._stop_listening()
-            self._judge()
             self._refresh()
 
     def _toggle_play(self) -> None:
@@ -212,9 +213,13 @@ class Maker(Sheet):
         self.trimmer.show_position(transport.position_seconds if transport.playing else None)
 
     def _refresh(self) -> None:
-        stale = self._written_for is not None and self.listening  # The text is about to be cut to match.
+        stale = self._written_for not in (None, self.trimmer.span)
+        fitting = stale and self.listening  # The text is about to be cut to match.
+        reminders = [CHECK_THE_TEXT] if stale and not fitting else []
+        self.warnings.setText("\n".join(self._faults + self._flaws + reminders))
+        self.warnings.setVisible(bool(self.warnings.text()))
         named = bool(self.name.text().strip())
-        self.save_button.setEnabled(self._usable and named and self.consent.isChecked() and not stale)
+        self.save_button.setEnabled(self._usable and named and self.consent.isChecked() and not fitting)
 
     def _release(self) -> None:
         self._stop_listening()

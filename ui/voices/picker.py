@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -26,11 +27,14 @@ if TYPE_CHECKING:
     from app.voices.store import ClonedVoice
     from ui.voices.sheet import Sheet
 
+_CLONED_KEY = "speak/cloned_voice"
+
 
 class VoicePicker(QWidget):
-    """Its owner lays out `more_button`."""
+    """Its owner lays out `more_button` and `clone_button`."""
 
     changed = Signal()
+    model_wanted = Signal(str)
 
     def __init__(self, jobs: Jobs, trouble: Banner) -> None:
         super().__init__()
@@ -47,7 +51,8 @@ class VoicePicker(QWidget):
         self.preview = Preview(self, jobs)
         self.preview.changed.connect(self.cards.show_playing)
         self.preview.failed.connect(trouble.say)
-        self.more_button = Button("More voices…", self._get_more, kind="quiet")
+        self.more_button = Button("More voices…", self._browse, kind="quiet")
+        self.clone_button = Button("Clone a voice…", self._clone, kind="quiet")
         self.setLayout(column(self.remark, self.cards))
 
     @property
@@ -62,8 +67,7 @@ class VoicePicker(QWidget):
         self.preview.stop()
         self.remark.hide()
         self._offer, self._clones = offer, bool(offer and offer.controls().clones)
-        self.more_button.set_face("Clone a voice…" if self._clones else "More voices…")
-        self.more_button.setVisible(self._clones or bool(offer and isinstance(offer.model, Model)))
+        self.more_button.setVisible(bool(offer and isinstance(offer.model, Model) and not self._clones))
         self.refresh()
 
     def refresh(self) -> None:
@@ -81,7 +85,6 @@ class VoicePicker(QWidget):
                 self._trouble.say(faults[0])
         self.cards.offer(entries, preferences.recall(self._key))
         self.cards.show_playing(self.preview.name)
-        self.setVisible(bool(entries))
         self.changed.emit()
 
     def choose(self, name: str) -> None:
@@ -95,7 +98,7 @@ class VoicePicker(QWidget):
 
     @property
     def _key(self) -> str:
-        return "speak/cloned_voice" if self._clones else "speak/voice"
+        return _CLONED_KEY if self._clones else "speak/voice"
 
     def _remember(self, name: str) -> None:
         preferences.remember(self._key, name)
@@ -120,35 +123,43 @@ class VoicePicker(QWidget):
         elif isinstance(model := self._offer.model, Model):
             self.preview.play(name, partial(published.sample, model, name))
 
-    def _get_more(self) -> None:
-        if self._clones:
-            from ui.voices.maker import Maker
+    def _browse(self) -> None:
+        from ui.voices.browser import Browser
 
-            self._open(Maker(self, self._jobs))
-        elif self._offer and isinstance(self._offer.model, Model):
-            from ui.voices.browser import Browser
+        if self._offer and isinstance(self._offer.model, Model):
+            self._open(Browser(self, self._jobs, self._offer.model), self.choose)
 
-            self._open(Browser(self, self._jobs, self._offer.model))
+    def _clone(self) -> None:
+        from ui.voices.maker import Maker
+
+        self._open(Maker(self, self._jobs), self._use_clone)
+
+    def _use_clone(self, name: str) -> None:
+        from app.voices.offer import cloning_models
+
+        preferences.remember(_CLONED_KEY, name)
+        if not self._clones:
+            model = cloning_models()[0]
+            switch = Remedy(f"Use {model.title}", partial(self.model_wanted.emit, model.name))
+            self.remark.say(f"“{name}” is saved. It needs a model that clones.", switch)
 
     def _edit(self, voice: ClonedVoice) -> None:
         from ui.voices.editor import Editor
 
-        self._open(Editor(self, self._jobs, voice))
+        self._open(Editor(self, self._jobs, voice), self.choose)
 
-    def _open(self, sheet: Sheet) -> None:
-        self.preview.stop()
-        self.sheet = sheet
-        sheet.finished.connect(self._closed)
-        sheet.open()
-
-    def _closed(self) -> None:
-        if sheet := self.sheet:
+    def _open(self, sheet: Sheet, use: Callable[[str], None]) -> None:
+        def closed() -> None:
             self.sheet = None
             if sheet.voice_name:
-                self.choose(sheet.voice_name)
-            else:
-                self.refresh()
+                use(sheet.voice_name)
+            self.refresh()
             sheet.deleteLater()
+
+        self.preview.stop()
+        self.sheet = sheet
+        sheet.finished.connect(closed)
+        sheet.open()
 
     def _export(self, voice: ClonedVoice) -> None:
         from app.voices import store

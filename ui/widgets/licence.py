@@ -22,10 +22,9 @@ class Terms(QFrame):
         self.setAccessibleName("Licence")
         self._model: Model | None = None
         self.heading, self.words = Label(kind="strong", wraps=True), Label(kind="secondary", wraps=True)
-        self.size_note = Label(kind="caption")
         self.read_button = Button("Read the licence", self._read, kind="quiet")
         self.accept_button = Button("Accept these terms", self._accept)
-        buttons = row(self.size_note, STRETCH, self.read_button, self.accept_button)
+        buttons = row(STRETCH, self.read_button, self.accept_button)
         self.setLayout(column(self.heading, self.words, buttons, margins=(16, 14, 14, 12)))
         self.hide()
 
@@ -36,7 +35,6 @@ class Terms(QFrame):
         if model := self._model:
             self.heading.setText(model.licence.name)
             self.words.setText(model.licence.terms)
-            self.size_note.setText(f"{model.megabytes / 1000:.1f} GB, downloaded when you first speak")
         self.setVisible(self._model is not None)
 
     def _read(self) -> None:

@@ -79,7 +79,8 @@ def _add(arguments: argparse.Namespace, console: Console) -> None:
 
 def _require_consent(arguments: argparse.Namespace, console: Console) -> None:
     from app.cli.asking import confirms
-    from app.voices.store import CONSENT, VoiceError
+    from app.voices.archive import VoiceError
+    from app.voices.store import CONSENT
 
     if arguments.consent:
         return

@@ -119,6 +119,7 @@ def test_a_voice_of_the_first_version_opens(tmp_path):
         (lambda path: written(path, sound=b"not sound"), "damaged"),
         (lambda path: written(path, FIRST_VERSION | {"version": 2}), "later release"),
         (lambda path: written(path, FIRST_VERSION | {"name": 7}), "damaged"),
+        (lambda path: written(path, FIRST_VERSION | {"text": "la " * 2000}), "3,000 characters"),
         (lambda path: written(path, [1]), "damaged"),
     ],
 )
