@@ -4,9 +4,12 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import soxr
 
 from app.audio_input import AudioFile
 from app.voices.archive import LONGEST_SECONDS, SAMPLE_RATE, VoiceError
+from engine import recogniser
+from engine.audio.voice import VoiceDetector, whole_frames
 from engine.compute.tensor import Array
 from engine.speaking.voices import SILENCE
 
@@ -55,6 +58,12 @@ def warnings(samples: Array) -> list[str]:
         < BRIEF_SECONDS * SAMPLE_RATE,
     }
     return [text for text, found in faults.items() if found]
+
+
+def holds_speech(samples: Array) -> bool:
+    detector = VoiceDetector()
+    blocks = whole_frames([soxr.resample(samples, SAMPLE_RATE, recogniser.SAMPLE_RATE)])
+    return bool((np.concatenate([detector.probabilities(block) for block in blocks]) > 0.5).mean() > 0.1)
 
 
 def whole_words(samples: Array) -> tuple[int, int]:

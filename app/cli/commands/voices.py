@@ -72,6 +72,8 @@ def _add(arguments: argparse.Namespace, console: Console) -> None:
                 heard = sample_text.hear(runtime, samples, arguments.model)
             text = sample_text.matching_part(text, heard, start > 0, stop < len(whole))
             console.say(f"Its text is now: {text}")
+    if not sample.holds_speech(samples):
+        faults.append("The sample seems to hold no speech; check that it is the right file.")
     for fault in faults + sample.warnings(samples):
         console.say(f"warning: {fault}")
     console.say(f"Added {store.add(name, samples, text, consent=True).name}")

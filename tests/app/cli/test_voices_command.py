@@ -9,7 +9,7 @@ from app.cli import main
 from app.voices import sample, store
 from app.voices.archive import SAMPLE_RATE
 from tests.support import moss
-from tests.support.data import utterances
+from tests.support.data import shared, utterances
 from tests.support.voices import at, words
 
 
@@ -68,6 +68,15 @@ def test_a_piped_yes_is_not_consent(add, monkeypatch, capsys):
 def test_a_silent_or_overlong_sample_is_refused(add, capsys, samples, cause):
     assert add(samples, "--consent") == 1
     assert cause in capsys.readouterr().err and store.voices() == []
+
+
+def test_noise_gets_a_warning_and_speech_none(add, capsys):
+    for name, path in (
+        ("Noise", "nonspeech/kitchen-noise.flac"),
+        ("Speech", "en/test-other/1998-15444-0001.flac"),
+    ):
+        assert add(sample.read(shared(f"speech/{path}"))[0], "--consent", name=name) == 0
+        assert ("no speech" in capsys.readouterr().err) == (name == "Noise")
 
 
 def test_an_exported_voice_is_added_with_its_text(tmp_path):
