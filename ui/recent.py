@@ -184,7 +184,6 @@ class Recent(QListWidget):
 
     def shut_down(self) -> None:
         self._watching.stop()
-        self._library.watchers.clear()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace) and self.currentRow() >= 0:

@@ -91,6 +91,7 @@ class Window(QMainWindow):
             panel.shut_down()
         self.jobs.close()
         self.sidebar.recent.shut_down()
+        self.library.watchers.clear()
         preferences.remember("window/geometry", bytes(self.saveGeometry().toBase64().data()).decode())
 
     def _enter(self, panel: Panel) -> None:

@@ -15,6 +15,7 @@ from engine.recogniser import Passage, Word
 
 KIND = "transcript"
 UNFINISHED = "This transcript is unfinished."
+_STOPPED_MIDWAY = "unfinished"  # How the library lists an item that is `STOPPED` after some headway.
 
 
 class State(StrEnum):
@@ -119,7 +120,7 @@ class Transcripts:
         return Entry(
             id=item,
             title=title,
-            state=State(state),
+            state=State.STOPPED if state == _STOPPED_MIDWAY else State(state),
             audio=self.library.real_path(audio),
             track=track,
             recognition=Recognition.from_json(recognition),
@@ -197,7 +198,8 @@ class Transcripts:
         assert state is not State.DONE
         with self._database.transaction():
             self._update(item, trouble=trouble and storable(trouble))
-            self.library.set_state(item, state)
+            midway = state is State.STOPPED and self.entry(item).heard_seconds
+            self.library.set_state(item, _STOPPED_MIDWAY if midway else state)
             if state not in (State.RECORDING, State.QUEUED):
                 self.library.release(item)
 

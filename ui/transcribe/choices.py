@@ -17,6 +17,7 @@ from ui.widgets.controls import Button, Choice
 MODEL = "transcribe/model"
 FOLDER = "transcribe/model_folder"
 TRANSLATE = "transcribe/translate"
+TRANSLATE_NAME = "Translate to English"
 ASK_FOR_FOLDER = "?"
 
 
@@ -28,8 +29,11 @@ class Choices(QObject):
         self.model = Choice("Model", "", width=210)
         self.language = Choice("Language", "transcribe/language", width=210)
         self.vocabulary = Button("Vocabulary…", self._edit_vocabulary, kind="quiet")
-        self.translate = Button("Translate to English", self._keep_translate, kind="quiet")
+        self.translate = Button(TRANSLATE_NAME, self._keep_translate, "unticked", "quiet")
         self.translate.setCheckable(True)
+        self.translate.toggled.connect(
+            lambda on: self.translate.set_face(TRANSLATE_NAME, "ticked" if on else "unticked")
+        )
         self.model.activated.connect(self._keep_model)
         self.refresh()
 

@@ -41,6 +41,7 @@ class TranscribePanel(Panel):
         for each in (self.start_page, self.recording_page, page, self.queue_page):
             self._pages.addWidget(each)
         page.changed.connect(self._refresh)
+        page.queue_wanted.connect(lambda: self._turn_to(self.queue_page))
         self.queue.added.connect(self._show_added)
         self.queue.failed.connect(self._complain)
 

@@ -31,6 +31,7 @@ SAVE_MS = 400  # An edit is on disk this soon, even while typing goes on.
 
 class TranscriptPage(QWidget):
     changed = Signal()  # Which item it shows, or whether that has text.
+    queue_wanted = Signal()
 
     def __init__(self, runner: QueueRunner, ask_for_files: Callable[[], object]) -> None:
         super().__init__()
@@ -43,9 +44,9 @@ class TranscriptPage(QWidget):
         self._unsaved: dict[int, Manuscript] = {}  # Kept, even out of sight, until the library has them.
         self._saving = QTimer(self, singleShot=True, interval=SAVE_MS)
         self._saving.timeout.connect(self.save)
-        runner.changed.connect(self._refresh_item)
+        runner.changed.connect(self._refresh)
         runner.heard.connect(self._hear)
-        self._transcripts.library.watchers.append(self.changed.emit)
+        self._transcripts.library.watchers.append(self.changed.emit)  # It may have been renamed.
         self.changed.connect(self._refresh)
 
         self.trouble, self.remark, self.progress = Banner(), Banner(trouble=False), TaskProgress()
@@ -57,6 +58,7 @@ class TranscriptPage(QWidget):
 
         self.title, self.details = Line(kind="title"), Line(kind="caption")
         self.again = Button("Transcribe again", self._toggle_offer, "again", "quiet")
+        self.queue = Button("Show the queue", self.queue_wanted.emit, "list", "icon", "Ctrl+J")
         self.search = Button("Find", self.find_bar.summon, "search", "quiet", "Ctrl+F")
         self.copy = Button("Copy", self.copy_text, "copy", "quiet", "Ctrl+Shift+C")
         self.export = Button("Export", icon="save", keys="Ctrl+E")
@@ -75,7 +77,9 @@ class TranscriptPage(QWidget):
 
         names = column(STRETCH, self.title, self.details, STRETCH, gap=1)
         above = frame(column(self.trouble, self.remark, self.progress, self._offer, margins=(0, 14, 0, 0)))
-        top = header(names, self.again, self.search, self.copy, self.export, grow=names, ruled=True)
+        top = header(
+            names, self.queue, self.again, self.search, self.copy, self.export, grow=names, ruled=True
+        )
         parts = (top, self.find_bar, centred(above), self.document, self.player)
         self.setLayout(column(*parts, gap=0, grow=self.document))
 
@@ -190,10 +194,6 @@ class TranscriptPage(QWidget):
             self._transcripts.set_audio(entry.id, paths[0])
             self._reload(entry.id)
 
-    def _refresh_item(self, item: int) -> None:
-        if self.entry and item == self.entry.id:
-            self._refresh()
-
     def _refresh(self) -> None:
         if self.entry is None:
             return
@@ -203,6 +203,7 @@ class TranscriptPage(QWidget):
         self.title.setText(entry.title)
         self.details.setText(telling.details(entry))
         self.progress.follow(task)
+        self.queue.setVisible(len(self._runner.tasks) > (task is not None))
         self.player.describe(entry, busy)
         for control in (self.copy, self.search, *self.exports.text_actions):
             control.setEnabled(self.has_text)

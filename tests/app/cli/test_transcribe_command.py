@@ -3,6 +3,7 @@
 import json
 import pickle
 
+import docx
 import pytest
 import soundfile
 
@@ -13,8 +14,9 @@ from app.runtime import EngineSettings, Runtime
 from app.transcribe import TranscribeJob, transcribe
 from engine import families
 from engine.compute.precision import DType, PrecisionChoice, WeightType
+from engine.decoding.sampling import SamplingChoice
 from engine.errors import Cancelled
-from engine.recogniser import Passage, Recogniser, RecogniserAbilities, Word
+from engine.recogniser import Passage, Recogniser, RecogniserAbilities, RecognitionOptions, Word
 from tests.support.media import RATE, cut, tone
 
 
@@ -60,6 +62,46 @@ def test_a_batch_goes_on_after_bad_files_and_loads_the_model_once(run, recognise
     assert all(
         part in err for part in ("empty.wav is empty", "model holds no audio", "gone.mp3 does not exist")
     )
+
+
+def test_every_flag_reaches_a_model_that_takes_it(run, recogniser):
+    recogniser.abilities = RecogniserAbilities(("de",), frozenset(vars(RecognitionOptions())))
+    flags = (
+        "--delay 480 --temperature 0.5 --top-k 5 --top-p 0.9 --seed 7 --cache-length 512 --language German"
+    )
+    flags += " --hotword Ada --hotword Bo --spoken-numbers --translate --max-tokens 9 --replace lasts=Takes"
+    assert run("a.wav", *flags.split())[:2] == (0, "Takes 1.\n")
+    assert recogniser.options == RecognitionOptions(
+        language="de",
+        max_tokens=9,
+        hotwords=("Ada", "Bo"),
+        spoken_numbers=True,
+        translate=True,
+        sampling=SamplingChoice(0.5, 5, 0.9),
+        seed=7,
+        delay_ms=480,
+        cache_positions=512,
+    )
+
+
+def test_hints_are_left_out_with_a_remark_but_translation_is_refused(run, recogniser):
+    status, _, err = run("a.wav", "--hotword", "Ada")
+    assert (status, recogniser.options.hotwords, "takes no hints" in err) == (0, (), True)
+    status, _, err = run("a.wav", "--translate")
+    assert (status, "translation" in err) == (1, True)
+
+
+def test_documents_hold_any_text_as_text(run):
+    marked = ("--replace", "lasts=<b>*x* [y](z) &amp; \x01")
+    assert run("a.wav", "-o", "a.docx", *marked)[0] == 0
+    assert [each.text for each in docx.Document("a.docx").paragraphs] == [
+        "a",
+        "0:00  <b>*x* [y](z) &amp;  1.",
+    ]
+    markdown = run("a.wav", "--format", "md", *marked)[1]
+    assert markdown == "# a\n\n**0:00** \\<b\\>\\*x\\* \\[y\\](z) \\&amp; 1.\n"
+    with pytest.raises(SystemExit, match="2"):
+        run("a.wav", "--format", "docx")
 
 
 def test_a_bad_file_costs_no_model(run, recogniser):
