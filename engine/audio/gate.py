@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ LONG_SILENCE = 940  # After this much, what has been gathered is handed over.
 PAUSE = 15  # The stretch over which a cut is judged.
 
 
-class _Frame(NamedTuple):
+class Frame(NamedTuple):
     number: int
     samples: Array
     probability: float
@@ -34,7 +35,7 @@ class _Frame(NamedTuple):
 class Piece:
     """Frames of speech and the quiet close around them. With no frames, it only marks progress."""
 
-    frames: tuple[_Frame, ...]
+    frames: tuple[Frame, ...]
     heard_seconds: float  # No later piece holds anything before this moment.
 
     @property
@@ -81,22 +82,28 @@ class Piece:
         return before, Piece(self.frames[cut:], self.heard_seconds)
 
 
-def _judged(audio: Iterable[Array]) -> Iterator[_Frame]:
-    detector, number, voiced = VoiceDetector(), 0, False
-    for block in whole_frames(audio):
-        for samples, probability in zip(block, detector.probabilities(block).tolist(), strict=True):
-            voiced = probability > (ENDS if voiced else BEGINS)
-            yield _Frame(number, samples, probability, voiced)
-            number += 1
+class Judge:
+    """Numbers the frames of one stream, and says which hold speech."""
+
+    def __init__(self, first_number: int = 0) -> None:
+        self._detector = VoiceDetector()
+        self._number = first_number
+        self._voiced = False
+
+    def frames(self, block: Array) -> Iterator[Frame]:
+        for samples, probability in zip(block, self._detector.probabilities(block).tolist(), strict=True):
+            self._voiced = probability > (ENDS if self._voiced else BEGINS)
+            yield Frame(self._number, samples, probability, self._voiced)
+            self._number += 1
 
 
 def speech_pieces(audio: Iterable[Array], longest_seconds: float = 30) -> Iterator[Piece]:
     """The speech in `audio`, in order. The last piece has heard all of it."""
     longest = int(longest_seconds * SAMPLE_RATE) // FRAME_SAMPLES
-    kept: list[_Frame] = []
-    lead: deque[_Frame] = deque(maxlen=LEAD)
+    kept: list[Frame] = []
+    lead: deque[Frame] = deque(maxlen=LEAD)
     quiet, burst, heard = TAIL, 0, 0  # Frames since speech; voiced ones since a gap; all so far.
-    for frame in _judged(audio):
+    for frame in chain.from_iterable(map(Judge().frames, whole_frames(audio))):
         heard += 1
         quiet = 0 if frame.voiced else quiet + 1
         burst += frame.voiced
@@ -120,7 +127,7 @@ def speech_pieces(audio: Iterable[Array], longest_seconds: float = 30) -> Iterat
     yield from _last_pieces(kept, heard)
 
 
-def _last_pieces(kept: list[_Frame], heard: int) -> Iterator[Piece]:
+def _last_pieces(kept: list[Frame], heard: int) -> Iterator[Piece]:
     if any(frame.voiced for frame in kept):
         yield Piece(tuple(kept), heard * FRAME_SECONDS)
     yield Piece((), heard * FRAME_SECONDS)

@@ -13,7 +13,7 @@ from engine.compute.tensor import Array, Tensor
 from engine.decoding.loops import loop_start
 from engine.families.whisper.model import State, Whisper, features
 from engine.families.whisper.tokens import Tokens
-from engine.layers.attention import Placement, place
+from engine.layers.attention import Placement, bucket, place
 from engine.profile import Stage
 
 # A step reads the weights once for all lanes, but each lane has its own keys and values of the audio.
@@ -48,6 +48,17 @@ class Reading:
                 self.done = self.failed = True
 
 
+@dataclass(frozen=True)
+class Brief:
+    """What is asked of the model, for each of the windows that are read together."""
+
+    max_tokens: int | None = None  # Beyond the known ones.
+    hints: tuple[int, ...] = ()
+    translate: bool = False
+    known: tuple[int, ...] = ()  # The text must begin with these tokens.
+    rows: int | None = None  # For the encoder to make, if fewer than a full window's.
+
+
 # From a window's index and the probability of each language, to the language to write it in.
 ChooseLanguage = Callable[[int, dict[str, float]], str]
 
@@ -61,32 +72,35 @@ class Decoder:
         self._state = model.new_state(backend, self.lanes)
         self._encode = backend.compile(model.encode, Stage.ENCODE)
         self._listen = backend.compile(self._first_impression, Stage.PREFILL)
+        self._absorb = backend.compile(model.absorb, Stage.PREFILL)
         self._prefill = backend.compile(self._choose, Stage.PREFILL)
         self._step = backend.compile(self._choose, Stage.STEP)
 
-    def _first_impression(self, start: Tensor, at: Placement, state: State) -> Tensor:
+    def _first_impression(self, start: Tensor, at: Placement, state: State, rows: int | None) -> Tensor:
         """The probability of no speech, then of each language."""
-        logits, _ = self.model.decode(start, at, state)
+        logits, _ = self.model.decode(start, at, state, rows)
         wanted = np.tile([self.tokens.no_speech, *self.tokens.languages.values()], (start.shape[0], 1))
         return ops.take(ops.softmax(logits.astype(DType.F32)), ops.constant(wanted))
 
-    def _choose(self, tokens: Tensor, at: Placement, state: State, is_first: bool) -> tuple[Tensor, ...]:
-        logits, queries = self.model.decode(tokens, at, state)
+    def _choose(
+        self, tokens: Tensor, at: Placement, state: State, rows: int | None, is_first: bool
+    ) -> tuple[Tensor, ...]:
+        logits, queries = self.model.decode(tokens, at, state, rows)
         barred = ops.constant(self.tokens.barred_first if is_first else self.tokens.barred)
         shares = ops.softmax(logits + barred)
         token = ops.argmax(logits + barred)
         return token, ops.take(shares, token), queries
 
-    def read(self, windows: Sequence[Array], choose: ChooseLanguage, max_tokens: int | None) -> list[Reading]:
+    def read(self, windows: Sequence[Array], choose: ChooseLanguage, brief: Brief) -> list[Reading]:
         """Decode up to `lanes` windows of samples."""
-        length = self.model.config.decoder.positions
+        length, state, rows = self.model.config.decoder.positions, self._state, brief.rows
         keys = []
         for lane, samples in enumerate(windows):
             with self.backend.profile.stage(Stage.FRONT_END):
-                mel = features(samples, self.model.config)
-            keys.append(self._encode(mel[None], self._state, lane))
+                mel = features(samples, self.model.config, rows)
+            keys.append(self._encode(mel[None], state, lane))
         zeros = np.zeros(len(windows), np.int32)
-        heard = self._listen(zeros[:, None] + self.tokens.start, place(zeros, 1, length), self._state).get()
+        heard = self._listen(zeros[:, None] + self.tokens.start, place(zeros, 1, length), state, rows).get()
         readings = []
         for lane, (no_speech, *shares) in enumerate(heard.tolist()):
             total = sum(shares) or 1
@@ -95,15 +109,21 @@ class Decoder:
             )
             readings.append(Reading(language, no_speech, keys[lane].get()[0]))
 
-        prompts = np.array([self.tokens.prompt(reading.language) for reading in readings])
-        first = 1 + prompts.shape[1]
-        limit = min(max_tokens or length, length - first)
+        prompts = np.array([self.tokens.prompt(reading.language, brief.translate) for reading in readings])
+        stored = 1  # The start token.
+        if brief.hints or brief.known:
+            stored, prompts = self._force(prompts, brief, readings)
+        first = stored + prompts.shape[1]
+        most = min(brief.max_tokens or length, length - first)
+        limit = len(brief.known) + most
 
         def steps() -> Iterator[Any]:
-            chosen = self._prefill(prompts, place(zeros + 1, prompts.shape[1], length), self._state, True)
+            chosen = self._prefill(
+                prompts, place(zeros + stored, prompts.shape[1], length), state, rows, not brief.known
+            )
             yield chosen
-            for position in range(first, first + limit):
-                chosen = self._step(chosen[0], place(zeros + position, 1, length), self._state, False)
+            for position in range(first, first + most):
+                chosen = self._step(chosen[0], place(zeros + position, 1, length), state, rows, False)
                 yield chosen
 
         for chosen in self.backend.ahead(steps()):
@@ -116,3 +136,18 @@ class Decoder:
             if all(reading.done for reading in readings):
                 break
         return readings
+
+    def _force(self, prompts: Array, brief: Brief, readings: list[Reading]) -> tuple[int, Array]:
+        """Store hints, prompt and known text but for one token. Returns how many, and that one."""
+        length = self.model.config.decoder.positions
+        given = np.array([[*brief.hints, self.tokens.start, *prompt, *brief.known] for prompt in prompts])
+        stored = given.shape[1] - 1
+        padded = np.pad(given[:, :stored], [(0, 0), (0, min(bucket(stored, 16), length) - stored)])
+        at = place(np.zeros(len(given), np.int32), padded.shape[1], length)
+        for reading, queries in zip(
+            readings, self._absorb(padded, at, self._state, brief.rows).get(), strict=True
+        ):
+            reading.tokens += brief.known
+            reading.probabilities += [1.0] * len(brief.known)
+            reading.queries += list(queries[stored - len(brief.known) : stored])
+        return stored, given[:, stored:]

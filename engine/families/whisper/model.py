@@ -62,9 +62,9 @@ class Config:
         )
 
 
-def features(samples: Array, config: Config) -> Array:
-    """`[frames, bands]` for a full window: the samples, then silence."""
-    count = 2 * config.encoder.positions
+def features(samples: Array, config: Config, rows: int | None = None) -> Array:
+    """`[frames, bands]` for a full window, or for so many encoder rows: the samples, then silence."""
+    count = 2 * (rows or config.encoder.positions)
     filled = np.pad(samples, (0, count * spectrum.HOP_SAMPLES - len(samples)))
     mel = spectrum.log_mel(np.pad(filled, spectrum.WINDOW_SAMPLES // 2, mode="reflect")[:-1], config.bands)
     return (np.maximum(mel, mel.max() - 8) + 4) / 4
@@ -148,7 +148,11 @@ class Whisper:
 
     def encode(self, mel: Tensor, state: State, lane: int) -> Tensor:
         """Put `mel [B, frames, bands]` into the state. Returns the alignment heads' keys, `[B, S, H, D]`."""
-        x = ops.gelu(self.conv2(ops.gelu(self.conv1(mel)))) + self.audio_positions
+        x = ops.gelu(self.conv2(ops.gelu(self.conv1(mel))))
+        span = x.shape[1]
+        x = x + (
+            self.audio_positions if span == self.config.encoder.positions else self.audio_positions[:span]
+        )
         for block in self.encoder:
             x = block.feed(x + block.out(ops.attention(*block.project(x))))
         x = self.encoder_norm(x)
@@ -158,18 +162,34 @@ class Whisper:
         for layer, cache in zip(self.decoder, state.audio, strict=True):
             k, v = split_heads(layer.audio_kv(x), tower.head_size, tower.heads, tower.heads)
             cache.write(k, v, rows, lane)
-        return self._aligned([cache.keys.read(lane=lane, lanes=x.shape[0]) for cache in state.audio])
+        return self._aligned([cache.keys.read(span, lane, x.shape[0]) for cache in state.audio])
 
-    def decode(self, tokens: Tensor, at: Placement, state: State) -> tuple[Tensor, Tensor]:
-        """For the last of `tokens [B, T]`: logits `[B, V]` and alignment queries `[B, 1, H, D]`."""
+    def decode(
+        self, tokens: Tensor, at: Placement, state: State, rows: int | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """For the last of `tokens [B, T]`: logits `[B, V]` and alignment queries `[B, 1, H, D]`.
+
+        `rows` is how many the encoder made, if fewer than a full window's.
+        """
+        x, queries = self._attend(tokens, at, state, rows)
+        logits = ops.linear(self.decoder_norm(x[:, -1]), self.embedding)
+        return logits, self._aligned([q[:, -1:] for q in queries])
+
+    def absorb(self, tokens: Tensor, at: Placement, state: State, rows: int | None = None) -> Tensor:
+        """Put given `tokens [B, T]` into the state. Returns their alignment queries, `[B, T, H, D]`."""
+        return self._aligned(self._attend(tokens, at, state, rows)[1])
+
+    def _attend(
+        self, tokens: Tensor, at: Placement, state: State, rows: int | None
+    ) -> tuple[Tensor, list[Tensor]]:
         x = ops.embedding(self.embedding, tokens) + ops.embedding(self.text_positions, at.positions)
         queries = []
         for block, text, audio in zip(self.decoder, state.text, state.audio, strict=True):
             x = x + block.out(text.attend(*block.project(x), at))
             q = block.audio_q(block.audio_norm(x)).reshape(*tokens.shape, block.tower.heads, -1)
-            x = block.feed(x + block.audio_out(audio.recall(q, lane=at.lane)))
-            queries.append(q[:, -1:])
-        return ops.linear(self.decoder_norm(x[:, -1]), self.embedding), self._aligned(queries)
+            x = block.feed(x + block.audio_out(audio.recall(q, rows, lane=at.lane)))
+            queries.append(q)
+        return x, queries
 
     def _aligned(self, layers: list[Tensor]) -> Tensor:
         return ops.concat([layers[layer][:, :, head, None] for layer, head in self.config.alignment_heads], 2)

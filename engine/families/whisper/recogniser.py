@@ -30,6 +30,7 @@ UNREAD_SECONDS = 0.8
 # For live text the encoder's window is the shortest of these that leaves some silence after the speech.
 DRAFT_WINDOWS_SECONDS = (15, 20)
 DRAFT_SILENCE_SECONDS = 3
+UNFINISHED_WORD_SECONDS = 0.4
 DRAFT_TOKENS_PER_SECOND = 24  # Ample for any script. A draft that runs on is cut off here.
 
 
@@ -125,7 +126,7 @@ class WhisperRecogniser(DraftingRecogniser):
             edges = self._token_edges(reading, piece)
             words = self._words(reading, piece, edges, len(known))
         # Speech that is still going on may end in a word that cannot be made out yet.
-        unread_limit = UNREAD_SECONDS if request.is_last else SKIPPED_SECONDS
+        unread_limit = UNREAD_SECONDS + (0 if request.is_last else UNFINISHED_WORD_SECONDS)
         skipped = _skipped_speech(piece, edges[max(0, min(len(known), len(edges)) - 1) :], unread_limit)
         stalled = (skipped and not brief.translate) or (reading.failed and request.is_last)
         return Passage(words, piece.heard_seconds, reading.language, stalled)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from engine.weights import model_file
 from engine.weights.config import Settings
 
 _ISO_CODES = {"jw": "jv"}  # Where Whisper's own code is not the standard one.
+_LONGEST_HINTS = 50_000  # Characters. Far past the limit, a list is refused without being read whole.
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,10 @@ class Tokens:
     end: int
     no_speech: int
     languages: dict[str, int]  # Empty for an English-only model.
-    task: tuple[int, ...]  # What follows the language in the prompt.
+    transcribe: int
+    translate: int | None
+    previous: int | None  # Opens the text that came before the audio.
+    untimed: int
     barred: Array  # Added to the logits: zero or minus infinity,
     barred_first: Array  # and for the first token of a text.
 
@@ -46,10 +51,31 @@ class Tokens:
         barred[checked("suppress_tokens", settings.get("suppress_tokens", list, []))] = -np.inf
         first = barred.copy()
         first[checked("begin_suppress_tokens", settings.get("begin_suppress_tokens", list, []))] = -np.inf
-        task = (transcribe, untimed) if languages else (untimed,)
-        # The no-speech token has two names among the checkpoints, but one place.
-        return Tokens(vocabulary, start, end, untimed - 1, languages, task, barred, first)
+        translate, previous = map(vocabulary.find, ("<|translate|>", "<|startofprev|>"))
+        checked("vocab_size", [translate or 0, previous or 0])
+        no_speech = untimed - 1  # It has two names among the checkpoints, but one place.
+        return Tokens(
+            vocabulary,
+            start,
+            end,
+            no_speech,
+            languages,
+            transcribe,
+            translate,
+            previous,
+            untimed,
+            barred,
+            first,
+        )
 
-    def prompt(self, language: str) -> list[int]:
+    def prompt(self, language: str, translate: bool = False) -> list[int]:
         """What follows the start token."""
-        return [self.languages[language], *self.task] if self.languages else list(self.task)
+        task = self.translate if translate and self.translate else self.transcribe
+        return [self.languages[language], task, self.untimed] if self.languages else [self.untimed]
+
+    def hints(self, hotwords: Iterable[str]) -> tuple[int, ...]:
+        """What precedes the start token. The model takes it for earlier text, and follows its spelling."""
+        phrases = dict.fromkeys(" ".join(phrase.split()) for phrase in hotwords if phrase.strip())
+        if not phrases or self.previous is None:
+            return ()
+        return (self.previous, *self.vocabulary.encode(f" {', '.join(phrases)}."[:_LONGEST_HINTS]))

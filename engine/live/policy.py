@@ -1,0 +1,145 @@
+"""Live text from a model that reads whole pieces: the latest speech is read again as it grows.
+
+A word settles once two readings in a row agree on it and enough speech has followed it, or when the
+speaker pauses. Settled speech stays in the buffer for a while as context, and is then dropped.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from engine.audio.gate import LEAD, Frame
+from engine.audio.voice import FRAME_SECONDS
+from engine.live.buffer import SpeechBuffer
+from engine.live.drafting import Drafter, Request
+from engine.live.overlap import letters
+from engine.recogniser import Word
+
+SURE = 0.5  # A word's confidence.
+# In seconds.
+SURE_MARGIN = 1.0  # How much must follow a word on which two readings agree,
+UNSURE_MARGIN = 1.8  # one of those that the model has little confidence in,
+LONE_MARGIN = 2.5  # and any other.
+PAUSE = 0.9  # A silence this long settles everything before it,
+FORGET = 10.0  # and after one this long, the context goes.
+LEAST_CONTEXT, MOST_CONTEXT = 4.0, 9.0  # Of settled speech in the buffer.
+WORDLESS = 8.0  # Of sound that yields no word, such as music, no more than this is read again.
+_LEAD = (LEAD + 1) * FRAME_SECONDS  # The most that one frame adds to the buffer.
+
+
+@dataclass(frozen=True)
+class Update:
+    settled: tuple[Word, ...]  # They follow those of earlier updates.
+    tentative: tuple[Word, ...]  # They replace those of earlier updates.
+    settled_seconds: float  # No later word begins before this moment.
+    heard_seconds: float
+    language: str | None = None
+
+
+class Policy:
+    def __init__(
+        self, draft: Drafter, longest_seconds: float, start_seconds: float = 0, known: Sequence[Word] = ()
+    ) -> None:
+        """The frames begin at `start_seconds`, with the `known` words if an earlier run settled any."""
+        self._draft = draft
+        self._longest = longest_seconds
+        self._buffer = SpeechBuffer(start_seconds)
+        self._known = list(known)
+        self._tentative: tuple[Word, ...] = ()
+        self._fresh: list[Word] = []  # Settled, and not yet reported.
+        self._settled_seconds = known[-1].end if known else start_seconds
+        self._read_seconds = self._settled_seconds  # No speech before this moment is new to the model.
+        self._language: str | None = None
+
+    def hear(self, frames: Iterable[Frame], ends: bool = False) -> Update:
+        """However many frames have arrived, they are read in as few pieces as the model allows."""
+        buffer = self._buffer
+        for frame in frames:
+            if buffer.seconds + _LEAD > self._longest:
+                self._make_room()
+            buffer.add(frame)
+            if buffer.frames and buffer.heard_seconds - buffer.spoken_seconds > FORGET:
+                self._settle_all()
+                self._drop_before(buffer.heard_seconds - _LEAD)
+        if ends or buffer.heard_seconds - buffer.spoken_seconds >= PAUSE:
+            self._settle_all()
+        elif buffer.spoken_seconds > self._read_seconds:
+            self._advance()
+        self._trim()
+        fresh, self._fresh = tuple(self._fresh), []
+        return Update(fresh, self._tentative, self._settled_seconds, buffer.heard_seconds, self._language)
+
+    def _advance(self) -> None:
+        earlier, words = self._tentative, self._read(is_last=False)
+        now, count = self._buffer.heard_seconds, 0
+        for index, word in enumerate(words[:-1]):  # The last may be cut short, or gain punctuation.
+            agreed = index < len(earlier) and letters(earlier[index].text) == letters(word.text)
+            margin = LONE_MARGIN if not agreed else SURE_MARGIN if word.confidence >= SURE else UNSURE_MARGIN
+            if now - word.end < margin:
+                break
+            count = index + 1
+        self._settle(words[:count])
+        self._tentative = words[count:]
+        if not words:
+            self._settled_seconds = max(self._settled_seconds, now - WORDLESS)
+
+    def _settle_all(self) -> None:
+        buffer = self._buffer
+        if self._tentative or buffer.spoken_seconds > self._settled_seconds:
+            self._settle(self._read(is_last=True))
+        self._tentative = ()
+        self._settled_seconds = max(
+            self._settled_seconds, buffer.spoken_seconds, buffer.heard_seconds - _LEAD
+        )
+
+    def _make_room(self) -> None:
+        self._advance()
+        self._trim()
+        if self._buffer.seconds > self._longest * 3 / 4:  # The model is getting nowhere.
+            self._settle(self._tentative)
+            self._tentative = ()
+            self._drop_before(max(self._settled_seconds, self._buffer.heard_seconds - self._longest / 2))
+
+    def _read(self, is_last: bool) -> tuple[Word, ...]:
+        """The words that are not settled yet."""
+        buffer = self._buffer
+        self._read_seconds = buffer.heard_seconds
+        while buffer.piece.voiced_seconds():
+            passage = self._draft(Request(buffer.piece, tuple(self._known), is_last))
+            words = _from(self._settled_seconds, passage.words)
+            if words:
+                self._language = passage.language
+            if not passage.doubtful:
+                return words
+            # A model that stalls, as at a change of speaker, goes on once the speech before is out of sight.
+            if not buffer.seconds_before(self._settled_seconds) or not self._known:
+                margin = 0 if is_last else LONE_MARGIN
+                sure = [word for word in words if buffer.heard_seconds - word.end >= margin]
+                if not sure or not buffer.seconds_before(sure[-1].end):
+                    return words
+                self._settle(sure)
+            self._drop_before(self._settled_seconds)
+        return ()
+
+    def _settle(self, words: Sequence[Word]) -> None:
+        self._fresh += words
+        self._known += words
+        if words:
+            self._settled_seconds = words[-1].end
+
+    def _trim(self) -> None:
+        buffer = self._buffer
+        context = buffer.seconds_before(self._settled_seconds)
+        scale = min(1, self._longest / 2 / MOST_CONTEXT)
+        if context > MOST_CONTEXT * scale:
+            buffer.drop_at_pause(context - (MOST_CONTEXT - 2) * scale, context - LEAST_CONTEXT * scale)
+            self._drop_before(buffer.start_seconds)
+
+    def _drop_before(self, moment: float) -> None:
+        self._buffer.drop_before(moment)
+        self._known = [word for word in self._known if word.start + word.end > 2 * moment]
+        self._settled_seconds = max(self._settled_seconds, moment)
+
+
+def _from(moment: float, words: Iterable[Word]) -> tuple[Word, ...]:
+    """Each reading times the words a little differently, but none may overlap a settled one."""
+    return tuple(replace(word, start=max(moment, word.start), end=max(moment, word.end)) for word in words)
