@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 import soundfile
 
-from app import capture, devices
+from app import capture
 from app.audio_input import AudioFile
 from app.capture import Recorder
 from engine.errors import AudioError
-from tests.support.sound import loud_part, pitch, tone, wait_for
+from tests.support.sound import RATE, loud_part, pitch, tone, wait_for
 from tests.support.sound import sound as sound
 
 ROOT = Path(__file__).parents[2]
@@ -22,7 +22,7 @@ def test_what_the_microphone_hears_is_saved_at_its_own_rate(sound):
     said.wait()
     wait_for(lambda: recorder.level == 0)
     samples, rate = soundfile.read(recorder.stop())
-    assert rate == devices.find("input").sample_rate
+    assert rate == RATE
     assert pitch(loud_part(samples), rate) == pytest.approx(440, abs=3)
     assert (samples**2).sum() / rate == pytest.approx(0.8 * 0.125, rel=0.03)
     assert capture.recordings() == [recorder.path]

@@ -83,11 +83,22 @@ class SoundServer:
         finally:
             self.start()
 
-    def say(self, samples, rate):
+    def add_interface(self, rate):
+        """A sound card whose four inputs hear what is played into the sink `desk`. It is not the default."""
+        with (self.folder / "alsa.conf").open("a") as file:
+            file.write("pcm.pulse { type pulse }\n")
+        layout = "channel_map=front-left,front-right,rear-left,rear-right"  # As ALSA cards have it.
+        sink = ("module-null-sink", "sink_name=desk", f"rate={rate}", "channels=4", layout, "norewinds=1")
+        named = "source_properties=device.description=Studio"
+        for module in (sink, ("module-remap-source", "master=desk.monitor", "source_name=studio", named)):
+            self._run("pactl", "load-module", *module).communicate()
+
+    def say(self, samples, rate, sink="room"):
         """Start playing into the microphone. Returns the process that does it."""
         path = self.folder / "said.wav"
         soundfile.write(path, samples, rate)
-        return self._run("paplay", "--device=room", str(path))
+        as_they_are = ["--no-remap"] * (samples.ndim > 1 and samples.shape[1] > 2)
+        return self._run("paplay", f"--device={sink}", *as_they_are, str(path))
 
     @contextmanager
     def listening(self):

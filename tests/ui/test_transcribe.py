@@ -46,20 +46,6 @@ def test_a_dropped_file_is_read_copied_and_exported_though_the_engine_is_killed(
     assert (page.document.toPlainText(), page.entry.state) == (text, "")
 
 
-@pytest.mark.weights
-def test_speech_into_the_microphone_becomes_text(window, until, sound):
-    said = min(utterances("en/train-clean"), key=lambda each: abs(len(each.text) - 100))
-    panel = window.front
-    click(panel.start_page.record)
-    speaking = sound.say(said.audio, 16_000)
-    assert window.jobs.worker.pid is None  # No model is waited for.
-    until(lambda: panel.recording_page.dot.lit and max(panel.recording_page.meter.heights) > 0.2)
-    until(lambda: speaking.poll() is not None and panel.recorder.level == 0)
-    click(panel.recording_page.stop)
-    until(lambda: not panel.queue.tasks)
-    assert word_error(said.text, panel.transcript_page.document.toPlainText()) < 0.3
-
-
 def test_the_dot_lights_only_once_samples_arrive(window, until, monkeypatch):
     arrived, receive = [], capture.Recorder._receive
     monkeypatch.setattr(capture.Recorder, "_receive", lambda _, block, *rest: arrived.append(block.copy()))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Qt
 
-from app import catalogue, devices, vocabulary
+from app import catalogue, sources, vocabulary
 from app.catalogue import Kind
 from app.recognition import Recognition
 from engine.errors import AudioError
@@ -18,6 +18,7 @@ MODEL = "transcribe/model"
 FOLDER = "transcribe/model_folder"
 TRANSLATE = "transcribe/translate"
 TRANSLATE_NAME = "Translate to English"
+MICROPHONE = "transcribe/microphone"
 ASK_FOR_FOLDER = "?"
 
 
@@ -86,13 +87,13 @@ class Choices(QObject):
 
 class MicrophoneChoice(Choice):
     def __init__(self) -> None:
-        super().__init__("Microphone", "transcribe/microphone", width=210)
+        super().__init__("Microphone", MICROPHONE, width=210)
         self.offer([("System default", "")])
         self.opening.connect(self.refresh)
 
     def refresh(self) -> None:
         try:
-            names = [device.name for device in devices.microphones() if device.name != "default"]
+            names = [source.name for source in sources.available() if source.name != "default"]
         except AudioError:  # Record says why, to someone who wants to record.
             names = []
         self.offer([("System default", ""), *((name, name) for name in names)])

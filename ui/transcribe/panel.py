@@ -7,13 +7,14 @@ from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from app import capture
 from app.library import Library
-from app.library.transcripts import KIND, State
+from app.library.transcripts import KIND
 from engine.errors import SaysoError
 from ui.jobs import Jobs
 from ui.panel import Panel
 from ui.transcribe.queue import QueueRunner
 from ui.transcribe.queue_page import QueuePage
-from ui.transcribe.recording_page import RecordingPage
+from ui.transcribe.recording import Recording
+from ui.transcribe.recording_page import RecordingPage, use_remembered_channel
 from ui.transcribe.start_page import StartPage
 from ui.transcribe.transcript_page import TranscriptPage
 from ui.transport import Transport
@@ -28,13 +29,11 @@ class TranscribePanel(Panel):
 
     def __init__(self, jobs: Jobs, library: Library) -> None:
         super().__init__(jobs, library)
-        self.recorder: capture.Recorder | None = None
-        self._recording_item = 0
+        self.recording: Recording | None = None
         self.queue = QueueRunner(jobs, library)
         self.transcripts = self.queue.transcripts
         self.start_page = StartPage(self.toggle_recording, self.ask_for_files)
         self.recording_page = RecordingPage(self.toggle_recording)
-        self.recording_page.interrupted.connect(self._stop_recording)
         self.transcript_page = page = TranscriptPage(self.queue, self.ask_for_files)
         self.queue_page = QueuePage(self.queue, self.open_item, self.ask_for_files)
         self._pages = QStackedLayout(self)
@@ -46,6 +45,7 @@ class TranscribePanel(Panel):
         self.queue.failed.connect(self._complain)
 
         self.command("Start or Stop Recording", "Ctrl+R", self.toggle_recording, anywhere=True)
+        self.command("Pause or Resume Recording", "Ctrl+Shift+R", self.recording_page.toggle_pause)
         self.command("Open Audio or Video…", "Ctrl+O", self.ask_for_files, anywhere=True)
         self.command("Open a Folder…", "Ctrl+Shift+O", self._ask_for_folder, anywhere=True)
         self.command("Show the Queue", "Ctrl+J", lambda: self._turn_to(self.queue_page), anywhere=True)
@@ -67,9 +67,14 @@ class TranscribePanel(Panel):
         return self._pages.currentWidget()
 
     @property
+    def recorder(self) -> capture.Recorder | None:
+        """Until Stop."""
+        return self.recording.recorder if self.recording and not self.recording.stopped else None
+
+    @property
     def shown_item(self) -> int | None:
-        if self.page is self.recording_page:
-            return self._recording_item
+        if self.recording and self.page is self.recording_page:
+            return self.recording.item
         entry = self.transcript_page.entry
         return entry.id if entry and self.page is self.transcript_page else None
 
@@ -77,8 +82,8 @@ class TranscribePanel(Panel):
         self._turn_to(self.recording_page if self.recorder else self.start_page)
 
     def open_item(self, item: int, position: float | None = None, query: str = "") -> None:
-        if self.recorder and item == self._recording_item:
-            self.enter()
+        if self.recording and item == self.recording.item:
+            self._turn_to(self.recording_page)
             return
         self.transcript_page.display(item)
         self._turn_to(self.transcript_page)
@@ -86,8 +91,8 @@ class TranscribePanel(Panel):
             self.transcript_page.jump_to(position, query)
 
     def close_item(self, item: int) -> None:
-        if item == self._recording_item:
-            self._stop_recording()
+        if self.recording and item == self.recording.item:
+            self.recording.hand_over()
         if item in self.queue.tasks:
             self.queue.cancel(item)
         if (entry := self.transcript_page.entry) and entry.id == item:
@@ -106,49 +111,58 @@ class TranscribePanel(Panel):
         self.open_files(dialogs.ask_to_open(self, "Open audio or video"))
 
     def toggle_recording(self) -> None:
-        if self.recorder:
-            self._stop_recording()
+        if self.recording and self.recorder:
+            self.enter()
+            self.recording.stop()
             return
         Transport.pause_all()
+        if self.recording:  # The take before this one is still catching up.
+            self.recording.hand_over()
         self.start_page.trouble.hide()
-        self.start_page.microphone.refresh()
         try:
-            self.recorder = capture.Recorder(self.start_page.microphone.value or None)
-            recognition = self.start_page.choices.recognition
-            self._recording_item = self.transcripts.add_recording(self.recorder.path, recognition)
+            recorder = self.start_page.open_microphone()
+            use_remembered_channel(recorder)
+            self.recording = Recording(self.jobs, self.queue, recorder, self.start_page.choices.recognition)
+            self.recording.finished.connect(self._finish_recording)
         except SaysoError as error:
-            if self.recorder:
-                self.recorder.stop()
-                self.recorder = None
             self.start_page.trouble.say(error, Remedy("Try again", self.toggle_recording))
-        self.recording_page.watch(self.recorder)
+        self.recording_page.watch(self.recording)
         self.enter()
 
     def shut_down(self) -> None:
         self.queue.shut_down()
         self.transcript_page.put_away()
         self.recording_page.watch(None)
-        if self.recorder:
-            self.recorder.stop()
-            self.recorder = None
+        if self.recording:
+            self.recording.shut_down()
+            self.recording = None
 
-    def _stop_recording(self) -> None:
-        if (recorder := self.recorder) is None:
+    def _finish_recording(self) -> None:
+        if (recording := self.recording) is None:
             return
-        self.recorder = None
+        self.recording = None
         self.recording_page.watch(None)
-        banner = self.start_page.trouble
-        item = self._recording_item
-        if recorder.stop():
-            self.transcripts.set_state(item, State.QUEUED)
-            self.queue.run([item])
-            self.open_item(item)
-            banner = self.transcript_page.trouble
-        else:
-            self.library.delete(item)
-            self.enter()
-        if recorder.trouble:
-            banner.say(recorder.trouble, Remedy("Record again", self.toggle_recording))
+        kept, trouble = self.library.get(recording.item) is not None, recording.recorder.trouble
+        if self.page is not self.recording_page and not trouble:
+            return
+        page = self.transcript_page if kept else self.start_page
+        if kept:
+            self.transcript_page.display(recording.item)
+        self._turn_to(page, raises=bool(trouble))
+        if trouble:
+            page.trouble.say(trouble, Remedy("Record again", self.toggle_recording))
+        elif recording.session.done and self.transcript_page.has_text:
+            self._offer_second_pass(recording.item)
+
+    def _offer_second_pass(self, item: int) -> None:
+        from app.live.second_pass import second_pass
+
+        def start() -> None:
+            self.transcript_page.save()
+            self.open_item(self.queue.start_afresh(item, offer.recognition))
+
+        offer = second_pass(self.transcripts.entry(item))
+        self.transcript_page.remark.say(offer.words, Remedy("Make a second pass", start))
 
     def _ask_for_folder(self) -> None:
         if folder := dialogs.ask_for_folder(self, "Transcribe everything in a folder"):
@@ -167,8 +181,9 @@ class TranscribePanel(Panel):
         self._turn_to(page)
         page.trouble.say(error)
 
-    def _turn_to(self, page: QWidget) -> None:
-        self.wanted.emit()
+    def _turn_to(self, page: QWidget, raises: bool = True) -> None:
+        if raises:
+            self.wanted.emit()
         if page is not self.transcript_page:
             self.transcript_page.transport.pause()
         self.setFocus()  # Or Qt would pass the focus, with its ring, to the new page's first button.

@@ -7,7 +7,10 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from app import catalogue
-from ui.transcribe.choices import Choices, MicrophoneChoice
+from app.capture import Recorder
+from engine.errors import AudioError
+from ui import preferences
+from ui.transcribe.choices import MICROPHONE, Choices, MicrophoneChoice
 from ui.widgets.controls import Button, Label, Picture
 from ui.widgets.layout import STRETCH, captioned, centred, column, frame, header, row
 from ui.widgets.notice import Banner
@@ -54,6 +57,17 @@ class StartPage(QWidget):
         # Both are slow the first time, so they wait until the page is drawn.
         QTimer.singleShot(50, self, self.microphone.refresh)
         QTimer.singleShot(50, self, self._note_download)
+
+    def open_microphone(self) -> Recorder:
+        """The remembered one, or the system's if that is gone. Listing them first would lose a moment."""
+        wanted = preferences.recall(MICROPHONE)
+        try:
+            return Recorder(wanted or None)
+        except AudioError:
+            self.microphone.refresh()
+            if self.microphone.value == wanted:
+                raise
+        return Recorder()
 
     def _note_download(self) -> None:
         from app import download

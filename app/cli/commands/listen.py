@@ -1,0 +1,165 @@
+from __future__ import annotations
+
+import argparse
+import json
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from types import FrameType
+from typing import TYPE_CHECKING
+
+from app.cli.console import Console
+from app.cli.options import UsageError, add_recognition_options, open_runtime, recognition, within
+
+if TYPE_CHECKING:
+    from app.live.events import LiveText
+    from app.runtime import Runtime
+    from engine.recogniser import Word
+
+SUMMARY = "write down speech from a microphone as it is spoken"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--input", metavar="DEVICE", help="a microphone's name, or part of it (default: the system's)")
+    add("--from", dest="file", type=Path, metavar="FILE", help="play this file in, at its real pace")
+    add = parser.add_argument
+    add("--format", type=str.lower, choices=["txt", "jsonl"], default="txt", help="default: txt")
+    add("--channel", type=within(int, 1, 1024), metavar="N", help="counting from 1 (default: the loudest)")
+    add_recognition_options(parser)
+
+
+def run(arguments: argparse.Namespace, console: Console) -> int:
+    if arguments.file and arguments.channel:
+        raise UsageError("--channel is for a microphone; leave it out with --from")
+    with open_runtime(arguments, console) as runtime:
+        (_from_file if arguments.file else _from_microphone)(arguments, console, runtime)
+    return 0
+
+
+def _from_file(arguments: argparse.Namespace, console: Console, runtime: Runtime) -> None:
+    from app.audio_input import AudioFile
+    from app.events import Notice
+    from app.live.feeds import PacedFeed
+    from app.live.listen import listen
+
+    with closing(AudioFile(arguments.file)) as audio:
+        feed = PacedFeed(audio.pieces())
+        with closing(_Printer(console, arguments.format, lambda: feed.elapsed_seconds)) as printer:
+            for event in listen(runtime, feed, recognition(arguments)):
+                printer.show(event)
+        for warning in audio.warnings:
+            console.show(Notice(warning, warning=True))
+
+
+def _from_microphone(arguments: argparse.Namespace, console: Console, runtime: Runtime) -> None:
+    from app.capture import Recorder
+    from app.library import Library
+    from app.library.transcripts import Transcripts
+    from app.live.feeds import Clock, TakeFeed
+    from app.live.listen import listen
+    from app.live.session import Session
+
+    with closing(Library()) as library:
+        # Recording starts before the model loads, so that the first word is there.
+        recorder, clock = Recorder(arguments.input, arguments.channel), Clock()
+        began = clock.now()
+        session = Session(Transcripts(library), recorder, recognition(arguments))
+        feed = TakeFeed(recorder.path, recorder.sample_rate, recorder.sign)
+        printer = _Printer(console, arguments.format, lambda: clock.now() - began)
+        try:
+            with _first_interrupt(recorder.stop), closing(printer):
+                console.say(f"Listening to “{recorder.name}”. Press Ctrl+C to stop.")
+                for event in listen(runtime, feed, session.recognition):
+                    session.keep(event)
+                    printer.show(event)
+        finally:
+            if session.close():
+                console.say(f"The recording is in the library, and at {recorder.path}")
+        if recorder.trouble:
+            raise recorder.trouble
+
+
+@contextmanager
+def _first_interrupt(action: Callable[[], object]) -> Iterator[None]:
+    """The first Ctrl+C does this instead. A second one interrupts as usual."""
+
+    def handle(number: int, frame: FrameType | None) -> None:
+        signal.signal(signal.SIGINT, before)
+        action()
+
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGINT, handle)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+class _Printer:
+    """Settled words are results. As text, tentative ones are not printed, since they cannot be taken back."""
+
+    def __init__(self, console: Console, form: str, elapsed_seconds: Callable[[], float]) -> None:
+        self._console = console
+        self._is_text = form == "txt"
+        self._elapsed_seconds = elapsed_seconds
+        self._tentative = ""
+        self._line_open = False
+        self._behind = False
+
+    def show(self, event: object) -> None:
+        from app.events import Notice, Progress
+        from app.live.events import LiveText
+
+        if isinstance(event, LiveText):
+            (self._text if self._is_text else self._json)(event)
+            self._note_lag(event)
+        elif isinstance(event, Notice) or (isinstance(event, Progress) and self._behind):
+            self.close()
+            self._console.show(event)
+
+    def close(self) -> None:
+        if self._line_open:
+            self._line_open = False
+            self._console.result("\n")
+
+    def _text(self, event: LiveText) -> None:
+        from app.transcript import ends_sentence
+
+        for word in event.settled:
+            self._console.result(word.text if self._line_open else word.text.lstrip())
+            self._line_open = True
+            if ends_sentence(word.text):
+                self.close()
+
+    def _json(self, event: LiveText) -> None:
+        moment, tentative = event.bookmark.settled_seconds, "".join(word.text for word in event.tentative)
+        if event.settled:
+            self._line("settled", event.settled, moment)
+            self._tentative = ""
+        if tentative != self._tentative:
+            self._line("tentative", event.tentative, moment)
+            self._tentative = tentative
+
+    def _line(self, kind: str, words: Sequence[Word], moment: float) -> None:
+        start, end = (words[0].start, words[-1].end) if words else (moment, moment)
+        times = {"start": start, "end": end, "at": self._elapsed_seconds()}
+        line = {"type": kind, "text": "".join(word.text for word in words)}
+        rounded = {name: round(float(seconds), 3) for name, seconds in times.items()}
+        self._console.result(json.dumps(line | rounded, ensure_ascii=False) + "\n")
+
+    def _note_lag(self, event: LiveText) -> None:
+        from app.live.events import NOTABLE_LAG_SECONDS
+
+        if not self._behind and event.lag_seconds >= NOTABLE_LAG_SECONDS:
+            self._behind = True
+            self.close()
+            self._console.say(
+                f"The text is {event.lag_seconds:.0f} s behind, and catching up; nothing is lost."
+            )
+        elif event.lag_seconds < 1:
+            self._behind = False

@@ -1,0 +1,1 @@
+"""Text while the speech goes on: from a take that is being recorded, or from a file at its real pace."""

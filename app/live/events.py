@@ -1,0 +1,26 @@
+"""What live text reports, beside `Progress` and `Notice`."""
+
+from dataclasses import dataclass
+
+from engine.live.bookmark import Bookmark
+from engine.recogniser import Word
+
+NOTABLE_LAG_SECONDS = 3.0
+
+
+@dataclass(frozen=True)
+class LiveText:
+    settled: tuple[Word, ...]  # They follow the earlier ones, and never change.
+    tentative: tuple[Word, ...]  # They replace the earlier ones.
+    bookmark: Bookmark
+    heard_seconds: float
+    lag_seconds: float  # Audio that has arrived, and that the model has yet to hear.
+    language: str | None = None
+
+
+@dataclass(frozen=True)
+class Listened:
+    """The last event, sent only if the text reached the end of the audio."""
+
+    seconds: float
+    estimated_times: bool

@@ -1,0 +1,176 @@
+"""Live text over the joined English speech: delays, word error beside the file's, and growth over time."""
+
+import argparse
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from itertools import cycle, groupby
+
+import numpy as np
+import psutil
+
+from app.live.events import LiveText
+from app.live.feeds import Clock, PacedFeed
+from app.live.listen import listen
+from app.recognition import Recognition
+from app.runtime import EngineSettings, Runtime
+from benchmarks.comparison import OURS, Comparison
+from engine.compute.tensor import Array
+from engine.live.overlap import letters
+from engine.recogniser import SAMPLE_RATE, RecognitionOptions, Word
+from tests.support.data import Utterance, silence, utterances
+from tests.support.whisper import word_error
+
+MOST_TENTATIVE_SECONDS = 1.0
+MOST_SETTLED_SECONDS = 2.0
+MOST_EXTRA_ERROR = 1.5
+MOST_DELAY_GROWTH_SECONDS = 0.3  # From the first quarter of the run to the last,
+MOST_MEMORY_GROWTH = 1.1  # and from the second, by when every shape has been built.
+GAP_SECONDS = 0.5
+
+
+class VirtualClock(Clock):
+    """Advances by the time that the work takes, and skips the waiting."""
+
+    def __init__(self) -> None:
+        self._skipped = 0.0
+
+    def now(self) -> float:
+        return time.monotonic() + self._skipped
+
+    def sleep(self, seconds: float) -> None:
+        self._skipped += seconds
+
+
+@dataclass
+class Run:
+    words: list[Word] = field(default_factory=list)
+    shown_at: list[float] = field(
+        default_factory=list
+    )  # When each word first stood in its place as it settled.
+    settled_at: list[float] = field(default_factory=list)
+    megabytes: list[float] = field(default_factory=list)
+    busy: float = 0.0  # Processor seconds for each second of speech.
+
+
+def _speech(minutes: float | None, every: int) -> list[Utterance]:
+    parts = utterances("en/test-")[::every]
+    if minutes is None:
+        return parts
+    chosen, seconds = [], 0.0
+    for part in cycle(parts):
+        if seconds >= 60 * minutes:
+            break
+        chosen.append(part)
+        seconds += len(part.audio) / SAMPLE_RATE + GAP_SECONDS
+    return chosen
+
+
+def _pieces(parts: list[Utterance]) -> Iterator[Array]:
+    """Read as they are needed, so that the audio is no part of the memory that is measured."""
+    for part in parts:
+        yield part.audio
+        yield silence(GAP_SECONDS)
+
+
+def _follow(runtime: Runtime, model: str, parts: list[Utterance], clock: Clock) -> Run:
+    run, feed, process = Run(), PacedFeed(_pieces(parts), clock), psutil.Process()
+    began = time.process_time()
+    shown: dict[tuple[int, str], float] = {}
+    for event in listen(runtime, feed, Recognition(model)):
+        if isinstance(event, LiveText):
+            now = feed.elapsed_seconds
+            places = [
+                (len(run.words) + at, letters(w.text)) for at, w in enumerate(event.settled + event.tentative)
+            ]
+            shown = {place: shown.get(place, now) for place in places}
+            run.shown_at += [shown[place] for place in places[: len(event.settled)]]
+            run.settled_at += [now] * len(event.settled)
+            run.words += event.settled
+            run.megabytes.append(process.memory_info().rss / 1e6)
+    run.busy = (time.process_time() - began) / feed.arrived_seconds
+    return run
+
+
+def _delays(run: Run, moments: list[float], timed: list[Word]) -> list[float]:
+    """For the words that the file's transcript has too, from the end that it gives them."""
+    ours, theirs = ([letters(word.text) for word in words] for words in (run.words, timed))
+    delays = []
+    # Minute by minute, since a long run says the same things again.
+    for minute, group in groupby(range(len(ours)), lambda index: run.words[index].end // 60):
+        near = [index for index, word in enumerate(timed) if -2 <= word.end - 60 * minute < 62]
+        mine = list(group)
+        matcher = SequenceMatcher(None, [ours[i] for i in mine], [theirs[i] for i in near], autojunk=False)
+        for a, b, size in matcher.get_matching_blocks():
+            delays += [moments[mine[a + step]] - timed[near[b + step]].end for step in range(size)]
+    return delays
+
+
+def _quarter(values: list[float], number: int) -> float:
+    return statistics.median(np.array_split(np.array(values), 4)[number].tolist())
+
+
+def measure(
+    model: str, threads: int, minutes: float | None = None, virtual: bool = False, every: int = 1
+) -> list[Comparison]:
+    parts, runtime = _speech(minutes, every), Runtime(EngineSettings(device="cpu", threads=threads))
+    run = _follow(runtime, model, parts, VirtualClock() if virtual else Clock())
+    passages = runtime.recogniser(model).transcribe(_pieces(parts), RecognitionOptions())
+    timed = [word for passage in passages for word in passage.words]
+    truth = " ".join(part.text for part in parts)
+    live, whole = (word_error(truth, "".join(word.text for word in words)) for words in (run.words, timed))
+    tentative, settled = (_delays(run, moments, timed) for moments in (run.shown_at, run.settled_at))
+    early, late = _quarter(settled, 0), _quarter(settled, 3)
+    smaller, larger = _quarter(run.megabytes, 1), _quarter(run.megabytes, 3)
+    print(f"{model}: {len(truth.split())} words, {run.busy:.2f} processor seconds for each second")
+    return [
+        *(
+            Comparison(
+                f"{model}, seconds to {name} text",
+                {OURS: delays},
+                f"target {most:g} or less",
+                statistics.median(delays) <= most,
+            )
+            for name, delays, most in (
+                ("tentative", tentative, MOST_TENTATIVE_SECONDS),
+                ("settled", settled, MOST_SETTLED_SECONDS),
+            )
+        ),
+        Comparison(
+            f"{model}, % word error",
+            {"live": [live], "file": [whole]},
+            f"{live - whole:+.2f} points, target {MOST_EXTRA_ERROR:+g} or less",
+            live - whole <= MOST_EXTRA_ERROR,
+        ),
+        Comparison(
+            f"{model}, seconds to settled text",
+            {"first quarter": [early], "last quarter": [late]},
+            f"target at most {MOST_DELAY_GROWTH_SECONDS:g} more",
+            late - early <= MOST_DELAY_GROWTH_SECONDS,
+        ),
+        Comparison(
+            f"{model}, MB",
+            {"second quarter": [smaller], "last quarter": [larger]},
+            f"target at most {MOST_MEMORY_GROWTH:g} times",
+            larger <= smaller * MOST_MEMORY_GROWTH,
+        ),
+    ]
+
+
+# One pass at real pace takes seven minutes, so it is not repeated.
+PARTS: dict[str, Callable[[int, int], list[Comparison]]] = {
+    "tiny": lambda threads, repeats: measure("whisper-tiny", threads)
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.live", description=__doc__)
+    parser.add_argument("--model", default="whisper-tiny")
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--minutes", type=float, help="cut the speech short, or repeat it (default: once)")
+    parser.add_argument("--every", type=int, default=1, help="take only every so-manyth utterance")
+    parser.add_argument("--virtual", action="store_true", help="skip the waiting between turns of the model")
+    comparisons = measure(**vars(parser.parse_args()))
+    print(*comparisons, sep="\n")
+    raise SystemExit(not all(comparison.met for comparison in comparisons))

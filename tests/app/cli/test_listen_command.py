@@ -1,0 +1,110 @@
+import json
+import signal
+import subprocess
+import sys
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import pytest
+import soundfile
+
+from app import capture
+from app.cli import main
+from app.library import Library
+from app.library.transcripts import State, Transcripts
+from tests.support.data import utterances
+from tests.support.live import Scripted, script, texts
+from tests.support.live import judged as judged
+from tests.support.sound import sound as sound
+from tests.support.window import word_error
+
+ROOT = Path(__file__).parents[3]
+
+
+@pytest.fixture
+def scripted(judged, monkeypatch, tmp_path):
+    """A file's path and words, and a model that reads it with no waiting."""
+    audio, truth = script(4, 2, 4)
+    soundfile.write(path := tmp_path / "said.wav", audio, 16_000, "FLOAT")
+    model = Scripted()
+    monkeypatch.setattr("app.live.feeds.Clock", lambda: model.clock)
+    monkeypatch.setattr("app.runtime.Runtime.recogniser", lambda *_: model)
+    return str(path), truth
+
+
+def test_jsonl_events_have_the_promised_fields_and_settled_ones_make_the_transcript(scripted, capsys):
+    path, truth = scripted
+    assert main(["listen", "--from", path, "--format", "jsonl"]) == 0
+    events = list(map(json.loads, capsys.readouterr().out.splitlines()))
+    assert {tuple(event) for event in events} == {("type", "text", "start", "end", "at")}
+    assert {event["type"] for event in events} == {"tentative", "settled"}
+    assert "".join(event["text"] for event in events if event["type"] == "settled") == "".join(texts(truth))
+    assert all(event["start"] <= event["end"] <= event["at"] < event["end"] + 3 for event in events)
+    assert not capture.recordings()
+
+
+def test_text_is_only_the_settled_words(scripted, capsys):
+    path, truth = scripted
+    assert main(["listen", "--from", path]) == 0
+    assert capsys.readouterr().out == "".join(texts(truth)).strip() + "\n"
+
+
+@pytest.mark.parametrize("flags", [["--input", "a", "--from", "b"], ["--from", "b", "--channel", "2"]])
+def test_two_sources_are_wrong_usage(flags):
+    with pytest.raises(SystemExit, match="2"):
+        main(["listen", *flags])
+
+
+def test_a_missing_file_or_microphone_is_named(sound, capsys):
+    assert main(["listen", "--from", "absent.wav"]) == main(["listen", "--input", "Nowhere"]) == 1
+    assert "absent.wav" in (said := capsys.readouterr().err) and "“Nowhere” is not connected" in said
+
+
+@contextmanager
+def listening():
+    command = [sys.executable, "-m", "app.cli", "listen", "--model", "whisper-tiny", "--threads", "1"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*command, "--format", "jsonl"], cwd=ROOT, text=True, **pipes) as process:
+        try:
+            assert "Listening" in process.stderr.readline()
+            yield process
+        finally:
+            process.kill()
+
+
+def stored():
+    with closing(Library()) as library:
+        transcripts = Transcripts(library)
+        transcripts.recover(capture.recordings())
+        (item,) = library.recent()
+        return transcripts.entry(item.id), transcripts.transcript(item.id).text
+
+
+def settled_in(lines):
+    return (event["text"] for event in map(json.loads, lines) if event["type"] == "settled")
+
+
+@pytest.mark.weights
+def test_speech_from_the_first_instant_is_written_and_ctrl_c_keeps_the_take(sound):
+    said = utterances("en/test-clean")[0]
+    with listening() as process:
+        sound.say(said.audio, 16_000).wait()
+        process.send_signal(signal.SIGINT)
+        text = "".join(settled_in(process.stdout))
+        assert process.wait() == 0
+    assert text.startswith(" He began") and word_error(said.text, text) < 0.2
+    entry, kept = stored()
+    assert (entry.state, entry.language, kept) == (State.DONE, "en", text.strip())
+
+
+@pytest.mark.weights
+def test_after_a_kill_the_take_is_listed_with_its_text_so_far(sound):
+    with listening() as process:
+        playing = sound.say(utterances("en/test-clean")[0].audio, 16_000)
+        text = next(settled_in(process.stdout))
+        on_disk = soundfile.info(capture.recordings()[0]).duration
+    playing.kill()
+    playing.wait()
+    entry, kept = stored()
+    assert entry.state is State.STOPPED and kept.startswith(text.strip())
+    assert soundfile.info(entry.audio).duration >= on_disk >= entry.heard_seconds > 0
