@@ -101,7 +101,7 @@ def test_a_voice_is_cloned_from_a_file_and_speaks(panel, choices, choose_folder,
 
 def spoken(panel, until):
     click(panel.speak_button)
-    task, events, ends = panel.utterances[-1].task, [], []
+    task, events, ends = panel.project.task, [], []
     task.reported.connect(events.append)
     task.ended.connect(ends.append)
     until(lambda: ends)
