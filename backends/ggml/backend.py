@@ -100,9 +100,9 @@ class GgmlBackend(Backend):
         library().backend_buffer_clear(node(state.handle).buffer, 0)
 
     def build(self, trace: Trace, inputs: Sequence[Signature], state: Sequence[State]) -> GgmlProgram:
-        graph = Graph(self._handle)
+        graph = Graph(self._handle, self.device)
         kernels = CpuKernels(graph, self.own_kernels) if self.own_kernels else GgmlKernels(graph)
-        return GgmlProgram(kernels, self._scratch, self.device, trace, inputs)
+        return GgmlProgram(kernels, self._scratch, trace, inputs)
 
     def wait(self) -> None:
         """A step has finished when it returns."""

@@ -12,6 +12,7 @@ from engine.compute.tensor import Array, Shape, Tensor
 
 MAX_NODES = 65_536
 MAX_INPUTS = 4_096
+_ROUNDED_ROWS = 16  # Up to this many, CUDA rounds the inputs of an f32 product to 10 bits.
 
 # Between ops ggml keeps every float as f32; masks are f16, added to the scores.
 HOST_TYPES = {DType.I32: Type.I32, DType.BOOL: Type.F16}
@@ -25,7 +26,8 @@ def device_form(value: Array) -> Array:
 
 
 class Graph:
-    def __init__(self, backend_handle: int) -> None:
+    def __init__(self, backend_handle: int, device: str) -> None:
+        self.device = device
         self.g = library()
         self.backend_handle = backend_handle
         self.context = Context(2 * MAX_NODES, self.g.graph_overhead_custom(MAX_NODES, False))
@@ -93,6 +95,11 @@ class Graph:
 
     def product(self, weights: int, x: int, dtype: DType) -> int:
         """Each row of `x` with each row of `weights`. Only f16 activations may be summed in f16."""
+        _, rows, *outer = node(x).ne
+        if self.device == "cuda" and node(weights).type == Type.F32 and 1 < rows <= _ROUNDED_ROWS:
+            more = self.op("pad_ext", self.typed(x, Type.F32), 0, 0, 0, _ROUNDED_ROWS + 1 - rows, 0, 0, 0, 0)
+            fields = node(whole := self.product(weights, more, dtype))
+            return self.typed(self.view(whole, (*outer[::-1], rows, fields.ne[0]), fields.nb[::-1]), Type.F32)
         result = self.op("mul_mat", weights, x)
         if dtype is not DType.F16:
             self.g.mul_mat_set_prec(result, PRECISION_F32)

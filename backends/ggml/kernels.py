@@ -4,17 +4,20 @@ import math
 from collections.abc import Sequence
 from functools import reduce
 
+import numpy as np
+
 from backends.ggml.binding import PRECISION_F32, Type, node
 from backends.ggml.graph import HOST_TYPES, Graph, device_form
 from backends.ggml.memory import extents
+from engine.compute import ops
 from engine.compute.kernels import Binary, Rope, Unary
-from engine.compute.ops import host_dtype
 from engine.compute.precision import DType
 from engine.compute.state import Cache, Slot
 from engine.compute.tensor import Array, Shape, Tensor
 from engine.compute.weight import Weight
 
 _ROPE_MODES = {Rope.PAIRS: 0, Rope.HALVES: 2}
+_FEW_STEPS = 2
 _SHORT_ROW = 1024  # Up to here a GPU sorts a whole row in one kernel.
 
 
@@ -24,16 +27,14 @@ def is_depthwise(kernel: Weight) -> bool:
 
 
 class GgmlKernels:
-    # For this many rows CUDA rounds an f32 product's inputs to 10 bits, so they go one by one.
-    rounded_rows = range(2, 17)
-
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.op = graph.op
         self.written: dict[Slot, int] = {}
+        self._rotations: dict[tuple[int, int, Rope], int] = {}
 
     def constant(self, value: Array) -> int:
-        tensor = self.graph.input(value.shape, host_dtype(value))
+        tensor = self.graph.input(value.shape, ops.host_dtype(value))
         self.graph.constants.append((tensor, device_form(value)))
         return tensor
 
@@ -73,9 +74,6 @@ class GgmlKernels:
             padded, (*x.shape[:axis], before + x.shape[axis] + after, *x.shape[axis + 1 :])
         )
 
-    def roll(self, x: Tensor, shift: int) -> int:
-        return self.op("roll", self.graph.dense(x), shift, 0, 0, 0)
-
     def affine(self, x: Tensor, scale: float, shift: float) -> int:
         return self.op("scale_bias", self.graph.dense(x), scale, shift)
 
@@ -99,6 +97,16 @@ class GgmlKernels:
         return self.op("clamp", self.op("cont", self.graph.rows(x)), low, high)
 
     def swiglu(self, x: Tensor) -> int:
+        graph, made = self.graph, node(x.handle)
+        if graph.device == "cuda" and x.size == x.shape[-1] and graph.g.op_desc(x.handle) == b"MUL_MAT":
+            # For a single row, CUDA runs two products and their gating as one kernel, if they are neighbours.
+            weights, row = node(made.src[0]), graph.schedule(made.src[1])
+            half, row_bytes = x.size // 2, weights.nb[1]
+            shape, strides = (half, weights.ne[0]), (row_bytes, weights.nb[0])
+            parts = [
+                graph.schedule(graph.view(made.src[0], shape, strides, at * row_bytes)) for at in (0, half)
+            ]
+            return self.op("swiglu_split", *[graph.product(part, row, x.dtype) for part in parts])
         return self.op("swiglu", self.graph.dense(x))
 
     def sum(self, x: Tensor) -> int:
@@ -143,6 +151,25 @@ class GgmlKernels:
         turned = self.op("rope_ext", steps, places, None, x.shape[3], _ROPE_MODES[layout], 0, base, *unscaled)
         return self.graph.reshape(turned, x.shape)
 
+    def rope_with_tables(self, x: Tensor, cos: Tensor, sin: Tensor, layout: Rope) -> int:
+        batch, steps, heads, size = x.shape
+        group = size if layout is Rope.HALVES else 2
+        if batch * steps > _FEW_STEPS:
+            groups = self.graph.reshape(self.graph.dense(x), (batch, steps, heads * size // group, group))
+            partners = Tensor(
+                self.graph.reshape(self.op("roll", groups, group // 2, 0, 0, 0), x.shape), x.shape, x.dtype
+            )
+            return (x * cos[:, :, None] + partners * sin[:, :, None]).handle
+        # One kernel a layer, not five: the tables become a matrix for each step, which all layers share.
+        key = (cos.handle, sin.handle, layout)
+        if key not in self._rotations:
+            same = np.eye(size)
+            swapped = np.roll(same.reshape(size, -1, group), group // 2, axis=2).reshape(size, size)
+            cos, sin = (table.reshape(-1, 1, size, 1) for table in (cos, sin))
+            self._rotations[key] = (cos * ops.constant(same) + sin * ops.constant(swapped)).handle
+        rows = self.graph.reshape(self.graph.rows(x), (batch * steps, heads, 1, size))
+        return self.graph.reshape(self.graph.product(self._rotations[key], rows, DType.F32), x.shape)
+
     def _heads_first(self, tensor: int) -> int:
         return self.op("permute", tensor, 0, 2, 1, 3)
 
@@ -186,10 +213,7 @@ class GgmlKernels:
 
     def linear(self, x: Tensor, weight: Weight, bias: Tensor | None) -> int:
         # One matrix of rows, so that the weights are read once for the whole batch.
-        rows, count = self._matrix(x), x.size // x.shape[-1]
-        if node(weight.handle).type == Type.F32 and count in self.rounded_rows:
-            rows = self.graph.reshape(rows, (count, 1, x.shape[-1]))
-        result = self._biased(self.graph.product(weight.handle, rows, x.dtype), bias)
+        result = self._biased(self.graph.product(weight.handle, self._matrix(x), x.dtype), bias)
         return self.graph.reshape(result, (*x.shape[:-1], weight.shape[0]))
 
     def dot_rows(self, a: Tensor, b: Tensor) -> int:

@@ -27,12 +27,11 @@ class HostResult(Result):
 
 class GgmlProgram:
     def __init__(
-        self, kernels: GgmlKernels, scratch: Scratch, device: str, trace: Trace, inputs: Sequence[Signature]
+        self, kernels: GgmlKernels, scratch: Scratch, trace: Trace, inputs: Sequence[Signature]
     ) -> None:
         graph = self._graph = kernels.graph
         self._scratch = scratch
         self._generation: int | None = None
-        self._device = device
         self._inputs = [graph.input(*signature) for signature in inputs]
         self._outputs = [(kernels.own_copy(x), (x.shape, x.dtype)) for x in trace(kernels, self._inputs)]
         for tensor, _ in self._outputs:
@@ -43,7 +42,7 @@ class GgmlProgram:
             tensor = graph.g.graph_node(graph.pointer, index)
             if not graph.supports(tensor):
                 raise BackendUnavailable(
-                    f"ggml cannot run this model's {graph.g.op_desc(tensor).decode()} op on {device}; "
+                    f"ggml cannot run this model's {graph.g.op_desc(tensor).decode()} op on {graph.device}; "
                     "use another --weights type, or --device cpu."
                 )
         graph.inputs.allocate(graph.backend_handle)
@@ -59,7 +58,7 @@ class GgmlProgram:
             g.backend_tensor_set_async(handle, tensor, value.ctypes.data, 0, value.nbytes)
         if g.backend_graph_compute_async(handle, graph.pointer) != 0:
             raise BackendUnavailable(
-                f"A step failed on {self._device}; run `sayso doctor` to check the device."
+                f"A step failed on {graph.device}; run `sayso doctor` to check the device."
             )
         results: list[Result] = [HostResult(signature) for _, signature in self._outputs]
         for (tensor, _), result in zip(self._outputs, results, strict=True):

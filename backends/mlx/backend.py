@@ -28,18 +28,22 @@ class QueuedResult(Result):
         return np.array(self.array).astype(np.int32 if self.dtype is DType.I32 else np.float32, copy=False)
 
 
+def _place(device: str) -> mx.Device:
+    return mx.Device(mx.cpu if device == "cpu" else mx.gpu)
+
+
 class MlxProgram:
     def __init__(
-        self, device: mx.Device, trace: Trace, inputs: Sequence[Signature], state: Sequence[State]
+        self, device: str, trace: Trace, inputs: Sequence[Signature], state: Sequence[State]
     ) -> None:
-        self._device = device
+        self._device = _place(device)
         self._signatures: list[Signature] = []
         self._written: list[int] = []
         serials = [part.serial for part in state]
         signatures, written = self._signatures, self._written
 
         def step(arrays: list[mx.array], stored: list[mx.array]) -> tuple[list[mx.array], list[mx.array]]:
-            kernels = MlxKernels(dict(zip(serials, stored, strict=True)))
+            kernels = MlxKernels(dict(zip(serials, stored, strict=True)), device)
             outputs = trace(kernels, arrays)
             signatures[:] = [(x.shape, x.dtype) for x in outputs]
             written[:] = [serials.index(serial) for serial in kernels.written]
@@ -47,7 +51,7 @@ class MlxProgram:
 
         self._step = mx.compile(step)
         # This first call only traces: its results are never evaluated.
-        with mx.stream(device):
+        with mx.stream(self._device):
             blanks = [mx.zeros(shape, formats.DTYPES[dtype]) for shape, dtype in inputs]
             self._step(blanks, [part.handle for part in state])
 
@@ -70,7 +74,7 @@ class MlxBackend(Backend):
         available = {"cpu": lambda: True, "metal": mx.metal.is_available, "cuda": mx.cuda.is_available}
         if device not in available or not available[device]():
             raise BackendUnavailable(f"This build of MLX finds no {device} device; use --backend ggml.")
-        self._device = mx.Device(mx.cpu if device == "cpu" else mx.gpu)
+        self._device = _place(device)
         try:
             with mx.stream(self._device):
                 mx.eval(mx.ones(1) + 1)
@@ -109,7 +113,7 @@ class MlxBackend(Backend):
         self.allocate(state)
 
     def build(self, trace: Trace, inputs: Sequence[Signature], state: Sequence[State]) -> MlxProgram:
-        return MlxProgram(self._device, trace, inputs, state)
+        return MlxProgram(self.device, trace, inputs, state)
 
     def wait(self) -> None:
         mx.synchronize(mx.default_stream(self._device))

@@ -38,7 +38,8 @@ def _heads_first(x: mx.array) -> mx.array:
 class MlxKernels:
     """A compiled function is pure: state comes in as arrays, and what was written goes out as results."""
 
-    def __init__(self, state: dict[int, mx.array]) -> None:
+    def __init__(self, state: dict[int, mx.array], device: str) -> None:
+        self._device = device
         self._state = state  # By serial.
         self.written: dict[int, mx.array] = {}
 
@@ -62,9 +63,6 @@ class MlxKernels:
 
     def pad(self, x: Tensor, axis: int, before: int, after: int) -> mx.array:
         return mx.pad(x.handle, [(before, after) if at == axis else (0, 0) for at in range(x.ndim)])
-
-    def roll(self, x: Tensor, shift: int) -> mx.array:
-        return mx.roll(x.handle, shift, -1)
 
     def affine(self, x: Tensor, scale: float, shift: float) -> mx.array:
         # In f32, or the constants themselves would be rounded to 16 bits. Compiling fuses the casts.
@@ -119,6 +117,14 @@ class MlxKernels:
         options: dict[str, Any] = {"traditional": layout is Rope.PAIRS, "base": base, "scale": 1.0}
         return _heads_first(mx.fast.rope(_heads_first(x.handle), x.shape[3], offset=first, **options))
 
+    def rope_with_tables(self, x: Tensor, cos: Tensor, sin: Tensor, layout: Rope) -> mx.array:
+        if layout is Rope.HALVES:
+            partners = x.handle.reshape(*x.shape[:3], 2, -1)[..., ::-1, :]
+        else:
+            partners = x.handle.reshape(*x.shape[:3], -1, 2)[..., ::-1]
+        turned = x.handle * cos.handle[:, :, None] + partners.reshape(x.shape) * sin.handle[:, :, None]
+        return turned.astype(x.handle.dtype)
+
     def attention(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, scale: float) -> mx.array:
         # In the keys' format: converting the query costs far less than converting a cache.
         queries, keys, values = (_heads_first(x.handle.astype(k.handle.dtype)) for x in (q, k, v))
@@ -133,8 +139,14 @@ class MlxKernels:
             return mx.dequantize(*parts, group_size=stored.group, bits=stored.bits)
         return stored[ids.handle].astype(DTYPES[table.dtype])
 
+    def _widens(self, x: Tensor, stored: Quantised) -> bool:
+        """For these shapes MLX's CUDA build would compile a quantised kernel at run time, for minutes."""
+        return self._device == "cuda" and (x.size // x.shape[-1] >= 8 or x.shape[-1] == stored.group)
+
     def linear(self, x: Tensor, weight: Weight, bias: Tensor | None) -> mx.array:
         stored = weight.handle
+        if isinstance(stored, Quantised) and self._widens(x, stored):
+            stored = mx.dequantize(*stored.arrays, group_size=stored.group, bits=stored.bits)
         if isinstance(stored, Quantised):
             result = mx.quantized_matmul(x.handle, *stored.arrays, group_size=stored.group, bits=stored.bits)
         elif bias is None:

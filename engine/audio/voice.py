@@ -23,6 +23,9 @@ CONTEXT_SAMPLES = 64
 
 _WIDTH = 128
 _STRIDES = (1, 2, 2, 1)
+# sigmoid(x) is (1 + tanh(x / 2)) / 2, so one tanh serves all four gates of the LSTM.
+_HALVES = np.repeat(np.array([0.5, 0.5, 1, 0.5], np.float32), _WIDTH)
+_LIFTS = 1 - _HALVES
 
 
 def weights_path() -> Path:
@@ -73,6 +76,14 @@ def _features(windows: Array) -> Array:
     return x[:, 0]
 
 
+@cache
+def _gate_weights() -> tuple[Array, Array, Array]:
+    entering, recurrent, *biases = (
+        _weights()[f"decoder.rnn.{part}"] for part in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+    )
+    return np.ascontiguousarray(entering.T * _HALVES), recurrent * _HALVES[:, None], sum(biases) * _HALVES
+
+
 class VoiceDetector:
     """Follows one stream of audio."""
 
@@ -90,20 +101,15 @@ class VoiceDetector:
     def score(self, windows: Array) -> Array:
         """The same, for frames that each come after their own context."""
         weights = _weights()
-        rnn = {
-            part: weights[f"decoder.rnn.{part}"] for part in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
-        }
-        # sigmoid(x) is (1 + tanh(x / 2)) / 2, so one tanh serves all four gates.
-        halves = np.repeat(np.array([0.5, 0.5, 1, 0.5], np.float32), _WIDTH)
-        inputs = (product(_features(windows), rnn["weight_ih"].T) + rnn["bias_ih"] + rnn["bias_hh"]) * halves
-        recurrent, lift = rnn["weight_hh"] * halves[:, None], 1 - halves
+        entering, recurrent, bias = _gate_weights()
+        inputs = product(_features(windows), entering) + bias
         outputs = np.empty((len(windows), _WIDTH), np.float32)
         gates = np.empty(4 * _WIDTH, np.float32)
         enter, keep, update, show = gates.reshape(4, _WIDTH)
         for index, row in enumerate(inputs):
             np.tanh(row + recurrent @ self._hidden, out=gates)
-            gates *= halves
-            gates += lift
+            gates *= _HALVES
+            gates += _LIFTS
             self._cell = keep * self._cell + enter * update
             outputs[index] = self._hidden = show * np.tanh(self._cell)
         scores = (np.maximum(outputs, 0) * weights["decoder.decoder.2.weight"].ravel()).sum(1)

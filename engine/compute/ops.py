@@ -158,10 +158,9 @@ def rope_tables(cos: Array, sin: Array, layout: Rope) -> tuple[Array, Array]:
 
 def rope_with_tables(x: Tensor, cos: Tensor, sin: Tensor, layout: Rope) -> Tensor:
     """Rotate `x [B, T, H, D]` by tables `[B or 1, T, D]` from `rope_tables`."""
-    require(x.ndim == 4 and cos.ndim == 3 and cos.shape == sin.shape, "rope_with_tables", x, cos, sin)
-    groups = x if layout is Rope.HALVES else x.reshape(*x.shape[:2], -1, 2)
-    partners = Tensor(kernels().roll(groups, groups.shape[-1] // 2), groups.shape, x.dtype)
-    return (x * cos[:, :, None] + partners.reshape(*x.shape) * sin[:, :, None]).astype(x.dtype)
+    fits = x.ndim == 4 and cos.shape == sin.shape and cos.shape[1:] == (x.shape[1], x.shape[3])
+    require(fits and cos.shape[0] in (1, x.shape[0]), "rope_with_tables", x, cos, sin)
+    return Tensor(kernels().rope_with_tables(x, cos, sin, layout), x.shape, x.dtype)
 
 
 def attention(

@@ -137,7 +137,9 @@ def rotated(x, angles, layout):
 
 
 @pytest.mark.parametrize("layout", Rope)
-@pytest.mark.parametrize("shape", [(1, 1, 4, 64), (3, 1, 2, 128), (2, 5, 3, 80)])
+@pytest.mark.parametrize(
+    "shape", [(1, 1, 4, 64), (1, 2, 4, 128), (2, 1, 3, 16), (3, 1, 2, 128), (2, 5, 3, 80)]
+)
 def test_rope_turns_each_row_from_its_own_position(backend, layout, shape):
     batch, steps, heads, size = shape
     packed = normal(batch, steps, heads + 2, size)
@@ -213,6 +215,18 @@ def test_linear_and_embedding_match_numpy_in_every_weight_type(backend, kind, ac
         assert_close(run(backend, lambda x: ops.linear(x, table), x), x @ w.T, tolerance)
     ids = np.array([[66, 0, 5], [5, 1, 30]])
     assert_close(run(backend, lambda ids: ops.embedding(table, ids), ids), w[ids], tolerance)
+
+
+@pytest.mark.parametrize("kind", ["f32", "bf16", "q8_0"])
+def test_a_gated_layer_matches_numpy_for_one_row_and_for_many(backend, kind):
+    w = normal(256, 512) / 20
+    matrix = load(
+        backend, "matrix", w, Precision(WeightType(kind), DType.F32 if kind == "f32" else DType.BF16)
+    )
+    for x in (normal(1, 1, 512), normal(1, 9, 512)):
+        gate, up = np.split(x @ w.T, 2, axis=-1)
+        actual = run(backend, lambda x: ops.swiglu(ops.linear(x, matrix)), x)
+        assert_close(actual, silu(gate) * up, f32_tolerance(backend, WEIGHT_ERRORS[kind]))
 
 
 def test_a_long_stretch_of_sound_passes_every_op_of_a_codec(backend):

@@ -31,8 +31,8 @@ def run(backend, function, *arguments):
 
 
 def f32_tolerance(backend, cpu=1e-4):
-    """On CUDA, ggml rounds the inputs of some small f32 products to 10 bits."""
-    return cpu if backend.device == "cpu" else max(cpu, 5e-3)
+    """GPU kernels sum in other orders, and use faster sines and exponentials."""
+    return cpu if backend.device == "cpu" else max(cpu, 5e-4)
 
 
 def assert_close(actual, expected, tolerance):

@@ -20,8 +20,6 @@ _WIDENS = platform.machine().lower() in ("x86_64", "amd64")
 
 
 class CpuKernels(GgmlKernels):
-    rounded_rows = range(0)
-
     def __init__(self, graph: Graph, own: ctypes.CDLL) -> None:
         super().__init__(graph)
         self._own = own

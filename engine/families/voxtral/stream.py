@@ -108,7 +108,9 @@ class Runner:
         padded = bucket(count)
         with self.backend.profile.stage(Stage.FRONT_END):
             mel = network.features(samples, self.model.config.bands)
-            mel = np.pad(mel, [(0, (padded - count) * network.ROW_FRAMES), (0, 0)])
+            mel = np.concatenate(
+                [mel, np.zeros(((padded - count) * network.ROW_FRAMES, mel.shape[1]), mel.dtype)]
+            )
             begun = np.ones((1, len(mel), 1), np.float32)
             begun[:, : network.CONTEXT_FRAMES] = first_row > 0
             at = self.model.encoder.place(state.audio, first_row * ROW_STEPS, padded * ROW_STEPS)
