@@ -12,7 +12,7 @@ from app import audio_output
 from app.audio_input import AudioFile
 from app.events import Sound
 from app.files import atomic_path
-from app.take import Outline
+from app.outline import Outline
 from engine.compute.tensor import Array
 
 SAMPLE_RATE = 48_000

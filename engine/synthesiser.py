@@ -3,10 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from engine.compute.tensor import Array
 from engine.decoding.sampling import SamplingChoice
 from engine.options import refuse_unhonoured
+
+if TYPE_CHECKING:
+    from engine.text.sentences import Sentence
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,15 @@ class Synthesiser(ABC):
     @abstractmethod
     def speak(self, text: str, options: SpeechOptions) -> Iterator[Speech]:
         """Raises `InputError` before any sound if the text holds nothing that this voice can say."""
+
+    def sentences(self, text: str, language: str) -> Iterator["Sentence"]:
+        """For speaking a text a sentence at a time. Each carries the tags that are in force."""
+        from engine.text.sentences import sentences
+
+        return sentences(text, language)
+
+    def without_tags(self, text: str) -> str:
+        return text
 
     def close(self) -> None:  # noqa: B027
         """End any helper process."""

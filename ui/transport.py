@@ -24,12 +24,13 @@ Source = Callable[[float, Callable[[], bool]], Iterator[Sound]]
 class _Run(threading.Thread):
     """One stretch of playing, from a moment until the end or a pause."""
 
-    def __init__(self, source: Source, start_seconds: float, speed: float) -> None:
+    def __init__(self, source: Source, start_seconds: float, speed: float, device: str | None) -> None:
         super().__init__(name="playback", daemon=True)
         self.trouble: SaysoError | None = None
         self._source = source
         self._start_seconds = start_seconds
         self._speed = speed
+        self._device = device
         self._player: Player | None = None
         self._stopped = threading.Event()
 
@@ -53,7 +54,7 @@ class _Run(threading.Thread):
                 sounds = at_speed(sounds, self._speed)
             if (first := next(sounds, None)) is None:
                 return
-            with Player(first.sample_rate, first.samples.shape[1], ahead_seconds=3) as self._player:
+            with Player(first.sample_rate, first.samples.shape[1], self._device, 3) as self._player:
                 if not self._stopped.is_set():
                     self._player.play(sound.samples for sound in itertools.chain([first], sounds))
         except Exception as error:
@@ -69,6 +70,7 @@ class Transport(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.position_seconds = 0.0
+        self.device: str | None = None  # The speaker's name, from the next `play` on.
         self._speed = 1.0
         self._source: Source | None = None
         self._run: _Run | None = None
@@ -95,7 +97,7 @@ class Transport(QObject):
         if from_seconds is not None:
             self.position_seconds = from_seconds
         if self._source:
-            self._run = _Run(self._source, self.position_seconds, self._speed)
+            self._run = _Run(self._source, self.position_seconds, self._speed, self.device)
             self._run.start()
             self._timer.start()
         self.changed.emit()

@@ -54,6 +54,43 @@ _ITEMS: Migration = (
     )""",
 )
 
+_NARRATIONS: Migration = (
+    # The long columns come last, since SQLite reads through a row to reach a column.
+    """CREATE TABLE narrations (
+        item INTEGER PRIMARY KEY REFERENCES items ON DELETE CASCADE,
+        revision INTEGER NOT NULL DEFAULT 0,
+        seed INTEGER NOT NULL,
+        passing INTEGER NOT NULL,
+        script TEXT NOT NULL,
+        draft TEXT
+    )""",
+    """CREATE TABLE narration_lines (
+        item INTEGER NOT NULL REFERENCES items ON DELETE CASCADE,
+        number INTEGER NOT NULL,
+        start INTEGER NOT NULL,
+        stop INTEGER NOT NULL,
+        pause_seconds REAL NOT NULL,
+        chapter TEXT,
+        clip TEXT NOT NULL,
+        PRIMARY KEY (item, number)
+    ) WITHOUT ROWID""",
+    """CREATE TABLE narration_clips (
+        item INTEGER NOT NULL REFERENCES items ON DELETE CASCADE,
+        key TEXT NOT NULL,
+        file TEXT NOT NULL,
+        frames INTEGER NOT NULL,
+        sample_rate INTEGER NOT NULL,
+        channels INTEGER NOT NULL,
+        peaks BLOB NOT NULL,
+        verdict TEXT,
+        heard TEXT NOT NULL,
+        said TEXT NOT NULL,
+        recipe TEXT NOT NULL,
+        PRIMARY KEY (item, key)
+    )""",
+)
+
 MIGRATIONS: list[Migration] = [
     _ITEMS,
+    _NARRATIONS,
 ]

@@ -1,36 +1,36 @@
-"""Speaking a text, as a job that survives the engine's death."""
+"""Narrating, as a job that survives the engine's death."""
 
-import secrets
+from __future__ import annotations
+
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from app.events import Sound
-from app.speak import SpeakJob, speak
+from app.library import Library
+from app.narration.parts import Check, Checked, Placed
+from app.narration.store import Narration
 from app.worker.job import Engine, Job
 
 
 @dataclass(frozen=True)
-class Speaking(Job):
-    """A new engine makes the same sound from the same seed, and holds back what was already delivered."""
+class Narrating(Job):
+    """The engine writes each sentence to the library itself, so none waits on the window to be safe."""
 
-    request: SpeakJob
-    delivered_frames: int = 0
-    spare_seed: int = field(default_factory=lambda: secrets.randbits(31))  # For a request that names none.
+    library: Path
+    item: int
+    revision: int
+    check: Check | None = None
+    first_line: int = 0
 
     def run(self, engine: Engine) -> Iterator[object]:
-        choice = self.request.choice
-        if choice.seed is None:
-            choice = replace(choice, seed=self.spare_seed)
-        to_skip = self.delivered_frames
-        for event in speak(engine.runtime, replace(self.request, choice=choice)):
-            if not isinstance(event, Sound):
-                yield event
-                continue
-            if len(event.samples) > to_skip:
-                yield replace(event, samples=event.samples[to_skip:])
-            to_skip = max(0, to_skip - len(event.samples))
+        from app.narration.render import narrate
+
+        with closing(Library(self.library)) as library:
+            narration = Narration(library, self.item, self.revision)
+            yield from narrate(engine.runtime, narration, self.check, self.first_line)
 
     def after(self, event: object) -> Job:
-        if isinstance(event, Sound):
-            return replace(self, delivered_frames=self.delivered_frames + len(event.samples))
-        return self
+        if isinstance(event, Placed):
+            return replace(self, first_line=event.lines[-1][0].number + 1)
+        return replace(self) if isinstance(event, Checked) else self

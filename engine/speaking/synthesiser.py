@@ -16,9 +16,10 @@ from engine.profile import Stage
 from engine.speaking.context import Context
 from engine.speaking.parts import Codec, Hints, SoundStream, Talker, Turn, Voice
 from engine.speaking.pieces import SCRAP_SECONDS, Piece, pieces
+from engine.speaking.standalone import standalone_sentences
 from engine.speaking.voices import EncodedSamples, check_sample
 from engine.synthesiser import Speech, SpeechOptions, Synthesiser, SynthesiserAbilities
-from engine.text.sentences import NOTHING_TO_SAY
+from engine.text.sentences import NOTHING_TO_SAY, Sentence
 
 log = logging.getLogger(__name__)
 
@@ -97,6 +98,12 @@ class CodeSynthesiser(Synthesiser):
             wanted and wanted / sum(piece.seconds for piece in split()),
         )
         return self._seated(chain([first], rest), job)
+
+    def sentences(self, text: str, language: str) -> Iterator[Sentence]:
+        return standalone_sentences(text, language, self.talker.tags)
+
+    def without_tags(self, text: str) -> str:
+        return self.talker.tags.pattern.sub(" ", text)
 
     def _seated(self, text: Iterable[Piece], job: _Job) -> Iterator[Speech]:
         voice = None

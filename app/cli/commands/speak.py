@@ -1,82 +1,186 @@
+from __future__ import annotations
+
 import argparse
 import sys
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from app.cli.console import Console
 from app.cli.options import UsageError, open_runtime
 from app.cli.voice_options import add_voice_options, voice_choice
-from app.events import Event, Progress, Sound
-from app.speak import SpeakJob, speak
-from app.text_input import read_stream, read_text
+from app.events import Notice, Progress
 from app.transcript import clock
 from engine.errors import AudioError
 
-SUMMARY = "read text aloud, through the speakers or into a sound file"
+if TYPE_CHECKING:
+    from app.library import Library
+    from app.narration.script import Script
+    from app.narration.store import Narration
+
+SUMMARY = "read text or a document aloud, through the speakers or into a sound file"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("text", nargs="*", metavar="TEXT", help="what to say, or - to read standard input")
-    add("--file", metavar="PATH", help="a text file to read")
+    add("--file", metavar="PATH", help="a document to read: text, Markdown, DOCX, EPUB or PDF")
     add(
-        "-o", "--output", type=Path, metavar="FILE", help=".wav, .flac, .mp3 or .opus (default: the speakers)"
+        "-o",
+        "--output",
+        type=Path,
+        metavar="FILE",
+        help=".wav, .flac, .mp3, .opus or .m4b (default: the speakers)",
     )
-    add("--overwrite", action="store_true", help="replace the output file if it exists")
+    add("--subtitles", type=Path, metavar="FILE", help="with --output: .srt or .vtt, timed to the speech")
+    add("--overwrite", action="store_true", help="replace files that exist")
+    add("--output-device", metavar="NAME", help="the speakers to play through, by part of their name")
+    add("--check", action="store_true", help="transcribe each sentence back, and redo those that differ")
+    add("--check-model", metavar="NAME|FOLDER", help="the recogniser for that (implies --check)")
+    add("--keep", action="store_true", help="keep the narration in the library, to edit in the window")
     add_voice_options(parser)
 
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
-    from app import audio_output
+    from app.library import Library
+    from app.narration.parts import Check
+    from app.narration.render import narrate
+    from app.narration.script import Script, refuse_unspeakable
 
-    output = arguments.output
-    if output and output.suffix[1:].lower() not in audio_output.FORMATS:
-        raise UsageError(f"--output must end with one of: .{', .'.join(audio_output.FORMATS)}")
-    text = _text(arguments, console)
-    job = SpeakJob(text, voice_choice(arguments))
-    with open_runtime(arguments, console) as runtime:
-        sounds = _sounds(speak(runtime, job), console)
-        if output:
-            seconds = audio_output.save(sounds, output, arguments.overwrite)
-            console.say(f"Wrote {output} ({clock(round(seconds))})")
+    _check_usage(arguments)
+    title, text = _text(arguments, console)
+    refuse_unspeakable(text)
+    _check_destination(arguments)
+    script = Script(text, voice_choice(arguments))
+    check = Check(arguments.check_model) if arguments.check or arguments.check_model else None
+    with (
+        closing(Library()) as library,
+        _narration(library, script, title, arguments, console) as narration,
+        open_runtime(arguments, console) as runtime,
+    ):
+        events = _shown(narrate(runtime, narration, check), console)
+        if arguments.output:
+            for _ in events:
+                pass
+            _export(narration, arguments, console)
         else:
-            _play(sounds)
+            from app.narration.aloud import play
+
+            play(narration, len(text), events, arguments.output_device, console.show, waits=check is not None)
+        _list_faults(narration, text, console)
     return 0
 
 
-def _text(arguments: argparse.Namespace, console: Console) -> str:
+def _check_usage(arguments: argparse.Namespace) -> None:
+    from app.audiobook import FORMATS, SUBTITLE_FORMATS
+
     if bool(arguments.text) == (arguments.file is not None):
         raise UsageError("give one of: TEXT, --file PATH, or - for standard input")
+    for name, formats in (("output", FORMATS), ("subtitles", SUBTITLE_FORMATS)):
+        if (path := getattr(arguments, name)) and path.suffix[1:].lower() not in formats:
+            raise UsageError(f"--{name} must end with one of: .{', .'.join(formats)}")
+    if arguments.subtitles and not arguments.output:
+        raise UsageError("--subtitles needs --output")
+    if arguments.output_device and arguments.output:
+        raise UsageError("give --output or --output-device, not both")
+
+
+def _check_destination(arguments: argparse.Namespace) -> None:
+    """Before a download and hours of work, not after them."""
+    from app import devices
+    from app.files import check_writable
+
+    for path in filter(None, (arguments.output, arguments.subtitles)):
+        check_writable(path, arguments.overwrite)
+    if not arguments.output:
+        try:
+            devices.find("output", arguments.output_device)
+        except AudioError as error:
+            raise AudioError(f"{error} Or save the speech with --output FILE.") from error
+
+
+def _text(arguments: argparse.Namespace, console: Console) -> tuple[str, str]:
+    """With its title, if it has one."""
+    from app import documents
+    from app.text_input import read_stream
+
     if arguments.text == ["-"] or arguments.file == "-":
         text, remark = read_stream(sys.stdin.buffer, "Standard input")
-    elif arguments.text:
+        if remark:
+            console.say(remark)
+        return "", text
+    if arguments.text:
         # Bytes that are not in the locale's encoding arrive as surrogates, which no tokenizer takes.
-        return " ".join(arguments.text).encode(errors="ignore").decode()
-    else:
-        text, remark = read_text(Path(arguments.file))
-    if remark:
+        return "", "\n".join(" ".join(arguments.text).encode(errors="ignore").decode().splitlines())
+    document = documents.read(Path(arguments.file))
+    for remark in document.remarks:
         console.say(remark)
-    return text
+    return document.title, document.text
 
 
-def _sounds(events: Iterable[Event], console: Console) -> Iterator[Sound]:
-    for event in events:
-        if isinstance(event, Sound):
-            yield event
-            console.show(Progress("Speaking", event.progress, 1.0))
-        else:
-            console.show(event)
+@contextmanager
+def _narration(
+    library: Library, script: Script, title: str, arguments: argparse.Namespace, console: Console
+) -> Iterator[Narration]:
+    """It stays in the library only if there is something to come back for."""
+    from app.narration.store import FLAGGED, Narration
 
-
-def _play(sounds: Iterator[Sound]) -> None:
-    from app import devices
-    from app.playback import Player
-
+    if resumed := Narration.find_unfinished(library, script):
+        narration = resumed
+        console.say("Going on from where this narration stopped.")
+    else:
+        narration = Narration.create(library, script, title, passing=not arguments.keep)
+        library.claim(narration.item)
+    wanted = arguments.keep or not narration.is_passing  # One begun in the window is not this command's.
     try:
-        devices.find("output")  # Before a download, not after it.
-    except AudioError as error:
-        raise AudioError(f"{error} Or save the speech with --output FILE.") from error
-    if first := next(sounds, None):
-        with Player(first.sample_rate, first.samples.shape[1]) as player:
-            player.play(sound.samples for sound in chain([first], sounds))
+        yield narration
+    except BaseException:
+        wanted = (resumed and not narration.is_passing) or (
+            narration.has_sound and (wanted or arguments.output)
+        )
+        if wanted:
+            narration.mark_unfinished()
+            console.say("What was made is kept; run the same command again to go on.")
+        raise
+    else:
+        wanted = wanted or narration.state == FLAGGED
+    finally:
+        if wanted:
+            library.release(narration.item)
+        else:
+            narration.discard()
+
+
+def _shown(events: Iterable[object], console: Console) -> Iterator[object]:
+    for event in events:
+        if isinstance(event, Progress | Notice):
+            console.show(event)
+        yield event
+
+
+def _export(narration: Narration, arguments: argparse.Namespace, console: Console) -> None:
+    from app.narration.export import export
+
+    seconds = export(
+        narration,
+        arguments.output,
+        arguments.subtitles,
+        arguments.overwrite,
+        lambda share: console.show(Progress("Saving", share, 1)),
+    )
+    console.say(f"Wrote {arguments.output} ({clock(round(seconds))})")
+
+
+def _list_faults(narration: Narration, text: str, console: Console) -> None:
+    seconds, count = 0.0, 0
+    for line, clip in narration.lines():
+        seconds += line.pause_seconds if clip.frames else 0
+        if clip.fault:
+            words = " ".join(text[line.start : line.stop].split())
+            console.show(Notice(f"at {clock(seconds)}, “{words}”: {clip.fault}", warning=True))
+            count += 1
+        seconds += clip.seconds
+    if count:
+        which = "that sentence" if count == 1 else f"those {count} sentences"
+        console.say(f"To hear or redo {which}, open “{narration.title}” in the window.")

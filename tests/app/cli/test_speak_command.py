@@ -5,13 +5,16 @@ import signal
 import subprocess
 import sys
 import textwrap
+from contextlib import closing
 
 import numpy as np
 import pytest
 import soundfile
 
 from app.cli import main
+from app.library import Library
 from app.locate import Locator
+from engine.families.piper.speech import Piper
 from tests.support.piper import export_random_voice
 from tests.support.sound import RATE, loud_part, sound_server, wait_for
 
@@ -79,28 +82,53 @@ def test_without_an_output_the_speakers_play_it_all(speak):
         wait_for(lambda: len(loud_part(heard())) / RATE > seconds - 0.1, 10)
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_job_ends_cleanly_and_leaves_no_file(tmp_path, ending):
-    out = tmp_path / "out"
-    command = [
-        sys.executable,
-        "-m",
-        "app.cli",
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_an_interrupted_job_leaves_no_file_and_the_same_command_goes_on(
+    tmp_path, sayso_home, ending, monkeypatch
+):
+    out, lines = tmp_path / "out", [f"This is line {number}." for number in range(16)]
+    arguments = [
         "speak",
-        f"{TEXT} " * 500,
+        " ".join(lines),
         "--threads",
         "1",
         "-o",
-        out / "a.wav",
+        f"{out}/a.wav",
+        "--subtitles",
+        f"{out}/a.srt",
     ]
 
     def hear_interrupts():  # A job started in the background inherits deafness to them.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
+    command = [sys.executable, "-m", "app.cli", *arguments]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=hear_interrupts) as child:
         try:
-            wait_for(lambda: child.poll() or any(path.stat().st_size for path in out.glob("*")), 120)
+            wait_for(lambda: child.poll() or len(list(sayso_home.glob("narrations/*/*.flac"))) > 2, 120)
         finally:
             child.send_signal(ending)
         assert "Traceback" not in child.stderr.read()
-    assert child.returncode == 128 + ending and not list(out.iterdir())
+    assert child.returncode in (128 + ending, -signal.SIGKILL) and not list(out.glob("*"))
+
+    said, real = [], Piper.speak
+    monkeypatch.setattr(
+        Piper, "speak", lambda self, text, options: said.append(text) or real(self, text, options)
+    )
+    assert main(arguments) == 0
+    assert 0 < len(said) <= 14 and said == lines[-len(said) :]
+    assert (out / "a.srt").read_text().splitlines()[2::4] == lines
+    assert soundfile.info(out / "a.wav").duration > 16 and not list(sayso_home.glob("narrations/*"))
+
+
+def test_the_check_lists_what_it_cannot_mend_and_keeps_the_narration(speak, monkeypatch, capsys):
+    real = Piper.speak
+    monkeypatch.setattr(Piper, "speak", lambda self, text, options: real(self, text.split(",")[0], options))
+    speak(
+        "Please close the window. The train was late, so we walked along the river.",
+        "--check-model",
+        "whisper-tiny",
+    )
+    (warning,) = (line for line in capsys.readouterr().err.splitlines() if line.startswith("warning"))
+    assert "so we walked" in warning and "Words are missing" in warning
+    with closing(Library()) as library:
+        assert [item.state for item in library.recent()] == ["flagged"]

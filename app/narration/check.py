@@ -1,0 +1,116 @@
+"""The narration check: each sentence is transcribed back, and one that differs is made again."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+import soxr
+
+from app.events import Notice, Progress, Sound
+from app.narration.comparison import Finding, compare
+from app.narration.narrator import Narrator, joined
+from app.narration.parts import Checked, Clip, Verdict
+from app.narration.store import Narration
+from engine.errors import InputError
+from engine.recogniser import SAMPLE_RATE, Recogniser, RecognitionOptions
+
+REDOS = 2
+GAP_SECONDS = 0.7  # Between sentences that are heard together.
+# Whisper's cost is by the window of 30 s, however little is in it.
+BATCH_SECONDS = 29.0
+
+
+class Trial(NamedTuple):
+    said: str
+    sound: Sound
+
+
+def examine(recogniser: Recogniser, trials: Sequence[Trial], language: str | None) -> list[Finding]:
+    """They are heard together. One that seems faulty is heard again alone, as a neighbour may be to blame."""
+    gap = np.zeros(round(GAP_SECONDS * SAMPLE_RATE), np.float32)
+    audio = [
+        np.concatenate([soxr.resample(sound.samples.mean(axis=1), sound.sample_rate, SAMPLE_RATE), gap])
+        for _, sound in trials
+    ]
+    ends = [frames / SAMPLE_RATE - GAP_SECONDS / 2 for frames in accumulate(map(len, audio))]
+    heard = [""] * len(trials)
+    spoken = language
+    for passage in recogniser.transcribe(audio, RecognitionOptions(language)):
+        spoken = spoken or passage.language
+        for word in passage.words:
+            heard[bisect_right(ends[:-1], (word.start + word.end) / 2)] += word.text
+    findings = [compare(trial.said, text, spoken or "en") for trial, text in zip(trials, heard, strict=True)]
+    if len(trials) == 1:
+        return findings
+    return [
+        finding if finding.verdict == Verdict.SOUND else examine(recogniser, [trial], language)[0]
+        for trial, finding in zip(trials, findings, strict=True)
+    ]
+
+
+def check_narration(recogniser: Recogniser, narration: Narration, narrator: Narrator) -> Iterator[object]:
+    """Only the clips that have no verdict yet."""
+    total = sum(clip.seconds for _, clip in narration.lines())
+    unknown: set[str] = set()
+    yield Progress("Checking", 0, total)
+    for clips, done in _batches(narration):
+        choice = narration.recipe(clips[0].key).choice
+        language = narrator.language(choice)
+        if language is not None and language not in recogniser.abilities.languages:
+            if language not in unknown:
+                unknown.add(language)
+                yield Notice(f"The recogniser does not know '{language}', so that speech is unchecked.", True)
+            continue
+        yield Checked(tuple(_check(recogniser, narration, narrator, clips, language)))
+        yield Progress("Checking", done, total)
+
+
+def _batches(narration: Narration) -> Iterator[tuple[list[Clip], float]]:
+    """Clips of one voice that fit a window, with the seconds of the narration that they bring it to."""
+    batch: dict[str, Clip] = {}
+    done, voice = 0.0, None
+    for line, stale in narration.lines():
+        clip = narration.clip(line.clip)  # An earlier line may have had the same one checked.
+        if clip and clip.verdict is None and clip.key not in batch:
+            own_voice = narration.recipe(clip.key).choice.voice
+            seconds = sum(each.seconds + GAP_SECONDS for each in (*batch.values(), clip))
+            if batch and (seconds > BATCH_SECONDS or own_voice != voice):
+                yield list(batch.values()), done
+                batch = {}
+            batch[clip.key], voice = clip, own_voice
+        done += stale.seconds
+    if batch:
+        yield list(batch.values()), done
+
+
+def _check(
+    recogniser: Recogniser,
+    narration: Narration,
+    narrator: Narrator,
+    clips: Sequence[Clip],
+    language: str | None,
+) -> Iterable[Clip]:
+    recipes = [narration.recipe(clip.key) for clip in clips]
+    synthesiser, _ = narrator.prepare(recipes[0].choice)
+    trials = [
+        Trial(synthesiser.without_tags(recipe.said), narration.sound(clip))
+        for clip, recipe in zip(clips, recipes, strict=True)
+    ]
+    findings = examine(recogniser, trials, language)
+    for clip, recipe, trial, best in zip(clips, recipes, trials, findings, strict=True):
+        for attempt in range(1, REDOS + 1):
+            if best.verdict == Verdict.SOUND:
+                break
+            try:
+                sound = joined(narrator.say(recipe, attempt))
+            except InputError:  # With this seed the model made nothing.
+                continue
+            (finding,) = examine(recogniser, [Trial(trial.said, sound)], language)
+            if finding.verdict == Verdict.SOUND or finding.likeness > best.likeness:
+                best, clip = finding, narration.write_sound(clip.key, sound)
+        clip = replace(clip, verdict=best.verdict, heard="" if best.verdict == Verdict.SOUND else best.heard)
+        narration.keep(clip, recipe)
+        yield clip

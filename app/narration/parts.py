@@ -1,0 +1,95 @@
+"""The parts of a narration, and the events that tell of them."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+PEAKS_PER_SECOND = 10
+
+
+class Verdict(StrEnum):
+    """The values are stored."""
+
+    SOUND = "sound"
+    ACCEPTED = "accepted"  # The check flagged it, and the user overruled the check.
+    SKIPPED = "skipped"
+    REPEATED = "repeated"
+    GARBLED = "garbled"
+    REFUSED = "refused"  # The model would not say it.
+
+
+_FAULTS: dict[Verdict | None, str] = {
+    Verdict.SKIPPED: "Words are missing",
+    Verdict.REPEATED: "Words are repeated or added",
+    Verdict.GARBLED: "It is garbled",
+    Verdict.REFUSED: "It was not spoken",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Clip:
+    """The sound of one sentence in one voice, wherever in the text that sentence stands."""
+
+    key: str  # A digest of all that decides how it sounds.
+    file: str  # Empty if there is no sound.
+    frames: int
+    sample_rate: int
+    channels: int
+    peaks: bytes
+    verdict: Verdict | None = None  # None until it is checked.
+    heard: str = ""  # For a fault: what the check heard, or why the model refused.
+
+    @property
+    def seconds(self) -> float:
+        return self.frames / self.sample_rate
+
+    @property
+    def fault(self) -> str | None:
+        """Fit to show."""
+        if (name := _FAULTS.get(self.verdict)) is None:
+            return None
+        if self.verdict == Verdict.REFUSED:
+            return f"{name}. {self.heard}"
+        return f"{name}. Heard: “{self.heard}”" if self.heard else f"{name}. No speech was heard."
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """A sentence's place in the narration."""
+
+    number: int
+    start: int  # In the script's text.
+    stop: int
+    pause_seconds: float  # Before it.
+    chapter: str | None  # The title of the chapter that it opens.
+    clip: str  # A key.
+
+
+@dataclass(frozen=True)
+class Check:
+    model: str | None = None  # The recogniser; None is the catalogue's default.
+
+
+@dataclass(frozen=True)
+class Begun:
+    """The `Sound` that follows is this line's, from its start."""
+
+    line: Line
+
+
+@dataclass(frozen=True)
+class Placed:
+    """These lines come next, and are on disk."""
+
+    lines: tuple[tuple[Line, Clip], ...]
+
+
+@dataclass(frozen=True)
+class Rendered:
+    """Every line is placed. The check may follow."""
+
+
+@dataclass(frozen=True)
+class Checked:
+    """Each has a verdict now, and may have been redone."""
+
+    clips: tuple[Clip, ...]

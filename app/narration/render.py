@@ -1,0 +1,87 @@
+"""Walking a script, and making the sentences that are not on disk yet."""
+
+from collections.abc import Generator, Iterator
+from itertools import islice
+
+from app import pronunciation
+from app.events import Progress, Sound
+from app.narration.narrator import Narrator, joined
+from app.narration.parts import Begun, Check, Clip, Line, Placed, Rendered, Verdict
+from app.narration.script import Script, cues
+from app.narration.store import Narration, Recipe
+from app.runtime import Runtime
+from engine.errors import InputError
+from engine.text.sentences import NOTHING_TO_SAY
+
+LINES_AT_A_TIME = 200  # Of those that are already made. Each batch waits for the disk once.
+MOST_REFUSALS = 25  # In a row. A quotation in another script is passed over; a chapter is not.
+
+
+def narrate(
+    runtime: Runtime, narration: Narration, check: Check | None = None, first_line: int = 0
+) -> Iterator[object]:
+    """Yields the events of `parts`, with `Sound`, `Progress` and `Notice`."""
+    script = narration.script
+    narrator = Narrator(runtime, narration, script.choice)
+    yield from _render(narration, narrator, script, first_line)
+    yield Rendered()
+    narration.tidy()
+    if check:
+        from app.narration.check import check_narration
+
+        yield from check_narration(runtime.recogniser(check.model), narration, narrator)
+    narration.finish()
+
+
+def _render(narration: Narration, narrator: Narrator, script: Script, first_line: int) -> Iterator[object]:
+    dictionary = pronunciation.load()
+    language = narrator.language(script.choice) or "en"
+    planned = cues(script, lambda text: narrator.prepare(script.choice)[0].sentences(text, language))
+    found: list[tuple[Line, Clip]] = []
+    refusals: list[InputError] = []
+    spoke = first_line > 0 and any(clip.frames for _, clip in narration.lines())
+
+    def placed() -> Iterator[object]:
+        if found:
+            narration.place([line for line, _ in found])
+            yield Placed(tuple(found))
+            yield Progress("Making the speech", found[-1][0].stop, len(script.text))
+            found.clear()
+
+    for number, cue in islice(enumerate(planned), first_line, None):
+        recipe = Recipe(dictionary.apply(cue.sentence.text), cue.choice)
+        key = narrator.key(recipe)
+        line = Line(number, cue.sentence.start, cue.sentence.stop, cue.pause_seconds, cue.chapter, key)
+        clip = stored = narration.clip(key)
+        if clip is None:
+            yield from placed()
+            abilities = narrator.prepare(cue.choice)[0].abilities
+            yield Begun(line)
+            try:
+                # A sentence that the dictionary leaves unsaid is silence, and no fault.
+                wordless = not any(map(str.isalnum, recipe.said))
+                clip = None if wordless else (yield from _make(narration, narrator, key, recipe))
+                fault: tuple[Verdict | None, str] = None, ""
+            except InputError as refusal:
+                refusals.append(refusal)
+                fault = Verdict.REFUSED, str(refusal)
+            clip = clip or Clip(key, "", 0, abilities.sample_rate, abilities.channels, b"", *fault)
+            narration.keep(clip, recipe)
+        if clip.frames:
+            spoke, refusals = True, []
+        if len(refusals) >= MOST_REFUSALS:
+            raise refusals[0]
+        found.append((line, clip))
+        if stored is None or number == first_line or len(found) >= LINES_AT_A_TIME:
+            yield from placed()
+    yield from placed()
+    if not spoke:
+        raise refusals[0] if refusals else InputError(NOTHING_TO_SAY)
+
+
+def _make(narration: Narration, narrator: Narrator, key: str, recipe: Recipe) -> Generator[Sound, None, Clip]:
+    made = []
+    for sound in narrator.say(recipe):
+        made.append(sound)
+        yield sound
+    return narration.write_sound(key, joined(made))

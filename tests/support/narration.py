@@ -1,0 +1,85 @@
+"""A synthesiser that hums each letter, and a recogniser that reads the letters back."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.runtime import Runtime
+from app.worker.speaking import Narrating
+from engine.errors import InputError
+from engine.recogniser import SAMPLE_RATE, Passage, Recogniser, RecogniserAbilities, Word
+from engine.synthesiser import Speech, Synthesiser, SynthesiserAbilities
+
+LETTER_FRAMES = SAMPLE_RATE // 20
+
+
+class Humming(Synthesiser):
+    """A letter is a steady level. `slips` gives what it says in place of a text, at each attempt."""
+
+    def __init__(self, options=("speed", "seed"), slips=None):
+        self.abilities = SynthesiserAbilities(SAMPLE_RATE, languages=("en",), options=frozenset(options))
+        self.slips = {text: iter(said) for text, said in (slips or {}).items()}
+        self.asked = []
+
+    def speak(self, text, options):
+        self.asked.append((text, options))
+        if any(letter.isalpha() and not letter.isascii() for letter in text):
+            raise InputError("This voice cannot read that script.")
+        words = next(self.slips.get(text, iter(())), text).split()
+        for count, word in enumerate(words, 1):
+            levels = np.array([*word.encode("ascii", "ignore"), 0], np.float32) / 256
+            yield Speech(levels.repeat(LETTER_FRAMES)[:, None], count / len(words))
+
+    @property
+    def texts(self):
+        return [text for text, _ in self.asked]
+
+
+def hummed_words(samples):
+    codes = np.rint(samples.reshape(-1)[LETTER_FRAMES // 2 :: LETTER_FRAMES] * 256).astype(int)
+    letters = "".join(chr(code) if code > 32 else " " for code in codes)
+    start = 0
+    for word in letters.split():
+        start = letters.index(word, start)
+        yield Word(start / 20, (start := start + len(word)) / 20, f" {word}")
+
+
+def hummed(sounds):
+    return "".join(word.text for word in hummed_words(np.concatenate([s.samples for s in sounds]))).strip()
+
+
+class Reading(Recogniser):
+    abilities = RecogniserAbilities(("en",))
+    calls = 0
+
+    def transcribe(self, audio, options):
+        self.calls += 1
+        samples = np.concatenate(list(audio))
+        yield Passage(tuple(hummed_words(samples)), len(samples) / SAMPLE_RATE, "en")
+
+
+class FakeRuntime(Runtime):
+    def __init__(self, **how):
+        super().__init__()
+        self.humming, self.reading, self.voices = Humming(**how), Reading(), []
+
+    def synthesiser(self, model=None, voice=None):
+        self.voices.append(voice)
+        return self.humming
+
+    def recogniser(self, model=None):
+        return self.reading
+
+
+STUBBORN = "This one always loses its ending."
+
+
+@dataclass(frozen=True)
+class HummedNarrating(Narrating):
+    """For the window's engine, which must be able to import it."""
+
+    def run(self, engine):
+        engine._runtime = FakeRuntime(slips={STUBBORN: ["This one always"] * 3})
+        engine.settings = None
+        yield from super().run(engine)
+        engine._runtime = None

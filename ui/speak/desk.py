@@ -1,0 +1,183 @@
+"""Which narration the composer holds, and the keeping of whatever is typed into it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from app import catalogue
+from app.library import Library, LibraryError
+from engine.errors import SaysoError
+from ui import preferences
+from ui.jobs import Jobs
+from ui.speak.choices import Choices
+from ui.speak.composer import Composer
+
+if TYPE_CHECKING:
+    from app.documents import Document
+    from app.narration.parts import Check
+    from app.narration.script import Script
+    from app.narration.store import Narration
+    from app.voices.choice import VoiceChoice
+    from ui.speak.project import Project
+
+DRAFT, ITEM = "speak/draft", "speak/item"
+LONGEST_LOOSE_DRAFT = 20_000  # Characters. A longer one becomes an item, since preferences are read whole.
+
+
+class Desk(QObject):
+    changed = Signal()  # `shown` has, or has been started.
+    failed = Signal(object)
+
+    def __init__(self, jobs: Jobs, library: Library, composer: Composer, choices: Choices) -> None:
+        super().__init__()
+        self._jobs, self._library, self._composer, self._choices = jobs, library, composer, choices
+        self.shown: Project | None = None  # None while the text has never been spoken.
+        self._started: dict[int, Project] = {}
+        # The controls cannot show every choice that the command line can make: what they show, and for what.
+        self._standing_for: tuple[VoiceChoice, VoiceChoice] | None = None
+        self._unkept = False
+        self._keeping = QTimer(self, interval=1000, singleShot=True)
+        self._keeping.timeout.connect(self.keep)
+        composer.load(preferences.recall(DRAFT))
+        composer.edited.connect(self._edited)
+        composer.replaced.connect(lambda: self._show(None))
+        # A narration that says it is running, but that no process holds, was cut off by a crash.
+        for item in library.recent("narration"):
+            if item.state == "narrating" and not library.held_elsewhere(item.id):
+                library.set_state(item.id, "unfinished")
+
+    def reopen(self) -> None:
+        """The one that was on show when the window last closed."""
+        item = preferences.recall(ITEM)
+        if item.isdigit() and not self.shown and not self._composer.text and self._library.get(int(item)):
+            self.open(int(item))
+
+    def new(self) -> None:
+        if self.shown:
+            self.keep()
+            self._composer.load("")
+            self._show(None)
+
+    def open(self, item: int) -> None:
+        from app.narration.store import Narration
+
+        if self.shown and self.shown.narration.item == item:
+            return
+        if not self.shown and self._composer.text.strip():
+            self._shelve(self._script())
+        self.keep()
+        project = self._started.get(item)
+        if not (project and project.running):
+            narration = Narration(self._library, item)
+            project = _project(narration, narration.script)
+        script = project.narration.draft or project.script
+        self._composer.load(script.text, script.directions)
+        self._choices.set_choice(project.script.choice)
+        self._standing_for = (self._choices.choice, project.script.choice)
+        self._show(project)
+
+    def add(self, document: Document) -> None:
+        from app.narration.script import Script
+        from app.narration.store import DRAFT, Narration
+
+        script = Script(document.text, self._choices.choice)
+        self.open(Narration.create(self._library, script, document.title, DRAFT).item)
+
+    def speak(self, check: Check | None) -> None:
+        """Another voice or setting for the whole text makes a new take; the last stays in the library."""
+        from app.narration.script import refuse_unspeakable
+        from app.narration.store import Narration
+
+        script, shown = self._script(), self.shown
+        refuse_unspeakable(script.text)
+        if shown:
+            shown.stop()
+            if script.directions and _model(script) != _model(shown.script):  # It has other voices.
+                self._composer.undirect((0, len(script.text)))
+                script = replace(script, directions=())
+        if (
+            shown
+            and shown.narration.state is not None
+            and (script.choice == shown.script.choice or not shown.narration.has_sound)
+        ):
+            if not self._library.claim(shown.narration.item):
+                raise LibraryError("Another copy of Sayso is making this narration; wait for it, or stop it.")
+            narration = shown.narration.revised(script)
+        else:
+            narration = Narration.create(self._library, script, shown.narration.title if shown else "")
+            self._library.claim(narration.item)
+            if not shown:
+                preferences.remember(DRAFT, "")
+        self._unkept = False
+        self._started = {item: each for item, each in self._started.items() if each.running}
+        project = self._started[narration.item] = _project(narration, script)
+        project.start(self._jobs, check)
+        self._show(project)
+
+    def close(self, item: int) -> None:
+        if project := self._started.pop(item, None):
+            project.stop()
+        if self.shown and self.shown.narration.item == item:
+            self.new()
+
+    def keep(self) -> None:
+        if not self._unkept:
+            return
+        composer = self._composer
+        try:
+            if self.shown:
+                script = self._script()
+                self.shown.narration.keep_draft(None if script == self.shown.script else script)
+            elif len(composer.text) > LONGEST_LOOSE_DRAFT or composer.directions:
+                self._shelve(self._script())
+            else:
+                preferences.remember(DRAFT, composer.text)
+            self._unkept = False
+        except SaysoError as error:
+            self.failed.emit(error)
+
+    def shut_down(self) -> None:
+        for project in self._started.values():
+            project.stop()
+        self.keep()
+
+    def _shelve(self, script: Script) -> None:
+        from app.narration.store import DRAFT as DRAFT_STATE
+        from app.narration.store import Narration
+
+        self._show(_project(Narration.create(self._library, script, state=DRAFT_STATE), script))
+        preferences.remember(DRAFT, "")
+
+    def _script(self) -> Script:
+        from app.narration.script import Script
+
+        choice = self._choices.choice
+        if self.shown and self._standing_for and choice == self._standing_for[0]:
+            choice = self._standing_for[1]
+        else:
+            self._standing_for = None
+        return Script(self._composer.text, choice, self._composer.directions)
+
+    def _edited(self) -> None:
+        self._unkept = True
+        self._keeping.start()
+
+    def _show(self, project: Project | None) -> None:
+        self.shown = project
+        if project:
+            self._composer.settle(project.script.text)
+        preferences.remember(ITEM, str(project.narration.item) if project else "")
+        self.changed.emit()
+
+
+def _model(script: Script) -> str:
+    return script.choice.model or catalogue.default(catalogue.Kind.SYNTHESISER).name
+
+
+def _project(narration: Narration, script: Script) -> Project:
+    from ui.speak.project import Project
+
+    return Project(narration, script)

@@ -1,0 +1,91 @@
+"""A narration that the window has open, and the job that is making it."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from PySide6.QtCore import QObject, Signal
+
+from app.events import Notice, Sound
+from app.narration.parts import Check, Checked, Line, Placed, Verdict
+from app.narration.script import Script, headings
+from app.narration.store import FLAGGED, NARRATING, Narration
+from app.narration.timeline import Timeline
+from app.worker.speaking import Narrating
+from engine.errors import SaysoError
+from ui.jobs import Jobs, Task
+
+# With this much made, the listener has plenty, and the job lets others go first.
+GIVES_WAY_SECONDS = 90.0
+
+
+class Project(QObject):
+    grew = Signal()
+    judged = Signal()  # The faults may be different.
+    remarked = Signal(str)
+    ended = Signal(object)  # None, or a `SaysoError`.
+
+    def __init__(self, narration: Narration, script: Script) -> None:
+        """As it is on disk."""
+        super().__init__()
+        self.narration, self.script = narration, script
+        self.timeline = Timeline.stored(narration, len(script.text))
+        self.task: Task | None = None
+        self._made_seconds = 0.0
+
+    @property
+    def running(self) -> bool:
+        return bool(self.task and self.task.running)
+
+    @property
+    def has_chapters(self) -> bool:
+        return next(headings(self.script.text), None) is not None
+
+    def start(self, jobs: Jobs, check: Check | None) -> None:
+        narration = self.narration
+        narration.library.set_state(narration.item, NARRATING)
+        self.timeline = Timeline(narration, len(self.script.text))
+        job = Narrating(narration.library.folder, narration.item, narration.revision, check)
+        self.task = jobs.submit(job, narration.title)
+        self.task.reported.connect(self._take)
+        self.task.ended.connect(self._end)
+
+    def stop(self) -> None:
+        if self.task:
+            self.task.cancel()
+
+    def accept(self, line: Line) -> None:
+        """The user has heard a flagged sentence, and is content with it."""
+        clip = self.narration.judge(self.timeline.clips[line.clip], Verdict.ACCEPTED)
+        self.timeline.take(Checked((clip,)))
+        if self.narration.state == FLAGGED:
+            self.narration.finish()
+        self.judged.emit()
+
+    def _take(self, event: object) -> None:
+        assert self.task
+        self.timeline.take(event)
+        if isinstance(event, Notice):
+            self.remarked.emit(event.text)
+        elif isinstance(event, Sound):
+            self._made_seconds += len(event.samples) / event.sample_rate
+        if isinstance(event, Checked) or self._made_seconds > GIVES_WAY_SECONDS:
+            self.task.background = True
+        if isinstance(event, Checked) or (
+            isinstance(event, Placed) and any(clip.fault for _, clip in event.lines)
+        ):
+            self.judged.emit()
+        self.grew.emit()
+
+    def _end(self, error: SaysoError | None) -> None:
+        self.timeline.close()
+        with suppress(SaysoError):  # The job has met the same trouble, and reports it.
+            # An engine may die between keeping a verdict and telling of it.
+            self.timeline.take(Checked(tuple(clip for _, clip in self.narration.lines())))
+            if error:
+                self.narration.mark_unfinished()
+            else:
+                self.narration.finish()  # Again, so that this process's sidebar hears of it at once.
+            self.narration.library.release(self.narration.item)
+        self.judged.emit()
+        self.ended.emit(error)
