@@ -122,16 +122,22 @@ def editing(repeats: int) -> list[Comparison]:
     ]
 
 
-def large_library(repeats: int) -> list[Comparison]:
-    def launch() -> None:
-        subprocess.run([sys.executable, "-c", LAUNCH], check=True, stdout=subprocess.PIPE)
-
+def search(repeats: int) -> list[Comparison]:
     with _library(TRANSCRIPTS, 60 * TRANSCRIPT_MINUTES) as library:
         assert [bool(library.search(query)) for query in ("北京", "absent")] == [True, False]
         searches = [_milliseconds(lambda query=query: library.search(query)) for query in QUERIES * repeats]
-        launches = [_milliseconds(launch) for _ in range(repeats)]
-    size = f"{TRANSCRIPTS:,} transcripts of {TRANSCRIPT_MINUTES} minutes"
-    return [_within(f"{size}, ms to search", searches, 100), _within(f"{size}, ms to launch", launches, 1500)]
+    return [_within(f"{TRANSCRIPTS:,} transcripts of {TRANSCRIPT_MINUTES} min, ms to search", searches, 100)]
+
+
+def launch(repeats: int) -> list[Comparison]:
+    """The transcripts are short, since launching reads only their titles."""
+
+    def once() -> None:
+        subprocess.run([sys.executable, "-c", LAUNCH], check=True, stdout=subprocess.PIPE)
+
+    with _library(TRANSCRIPTS, 10):
+        seconds = [_milliseconds(once) / 1000 for _ in range(repeats)]
+    return [_within(f"{TRANSCRIPTS:,} transcripts, seconds to launch", seconds, 1.5)]
 
 
 def memory(threads: int) -> list[Comparison]:
@@ -163,7 +169,8 @@ def memory(threads: int) -> list[Comparison]:
 
 PARTS: dict[str, Callable[[int, int], list[Comparison]]] = {
     "editing": lambda threads, repeats: editing(repeats),
-    "search-and-launch": lambda threads, repeats: large_library(repeats),
+    "search": lambda threads, repeats: search(repeats),
+    "launch": lambda threads, repeats: launch(repeats),
     "memory": lambda threads, repeats: memory(threads),
 }
 

@@ -68,7 +68,7 @@ class QueueRunner(QObject):
                 self.changed.emit(item)
 
     def take_up(self) -> None:
-        """Whatever was queued when Sayso last ended."""
+        """Whatever is queued, and has no running copy of Sayso at work on it."""
         if not self._closed:
             self.run(self.transcripts.in_state(State.QUEUED))
 

@@ -101,6 +101,7 @@ class QueuePage(QWidget):
         self._items.update(items)
 
     def showEvent(self, event: QShowEvent) -> None:
+        self._runner.take_up()
         self.refresh()
 
     def refresh(self) -> None:

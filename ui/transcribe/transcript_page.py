@@ -101,6 +101,8 @@ class TranscriptPage(QWidget):
             self.track.offer((f"{t.number}: {t.description}", str(t.number)) for t in self.player.tracks)
             self.track.setCurrentIndex(self.player.track - 1)
             self.choices.refresh()
+        self._told = ("", "")  # A dismissed banner may have held the only way to resume.
+        self._runner.take_up()  # The window that was working on it may have closed.
         self.changed.emit()
 
     def put_away(self) -> None:
