@@ -47,14 +47,11 @@ def transcribe(runtime: "Runtime", job: TranscribeJob) -> Iterator[Event]:
         origin = max(0.0, reached - LEAD_IN_SECONDS * recogniser.abilities.streams)
 
         def pieces() -> Iterator[Array]:
-            # Decoding from the top keeps every file on one clock, which seeking would not.
-            to_skip = round(origin * SAMPLE_RATE)
-            for piece in audio.pieces():
+            for piece in audio.pieces(SAMPLE_RATE, origin):
                 # No step runs during a long silence, so the backend alone would not notice a cancel.
                 runtime.stop_if_cancelled()
-                if len(piece) > to_skip:
-                    yield piece[to_skip:]
-                to_skip = max(0, to_skip - len(piece))
+                if len(piece):
+                    yield piece
 
         activity = f"Transcribing {job.path.name}"
         yield Progress(activity, reached, audio.expected_seconds, "seconds")

@@ -156,7 +156,10 @@ def memory(threads: int) -> list[Comparison]:
                         sound[: len(said)] = 32767 * said[:, None]
                     file.write(sound)
             arguments = ["transcribe", str(path), "--model", "whisper-tiny", "--threads", str(threads)]
-            child = psutil.Popen([sys.executable, "-m", "app.cli", *arguments], stdout=subprocess.DEVNULL)
+            command = [sys.executable, "-m", "app.cli", *arguments]
+            if not peaks:  # A first run may convert the weights, which would flatter the ratio.
+                subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+            child = psutil.Popen(command, stdout=subprocess.DEVNULL)
             peak = 0
             while child.poll() is None:
                 peak = max(peak, child.memory_info().rss)

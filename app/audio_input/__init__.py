@@ -44,14 +44,21 @@ class AudioFile:
     def describe_tracks(self) -> str:
         return Track.describe(self.tracks)
 
-    def pieces(self, sample_rate: int = SAMPLE_RATE) -> Iterator[Array]:
-        """Mono f32, about a second at a time. Gaps become silence, so times stay those of the file."""
+    def pieces(self, sample_rate: int = SAMPLE_RATE, start_seconds: float = 0.0) -> Iterator[Array]:
+        """Mono f32, about a second at a time. Gaps become silence, so times stay those of the file.
+
+        What comes before `start_seconds` is decoded all the same, since seeking is not exact in every
+        format. Meanwhile the pieces are empty.
+        """
         # A broadcast or a joined file can change its rate and channels on the way.
         for (rate, _), blocks in groupby(self._decoder.blocks(), lambda block: block.form):
             downmix, resampler = Downmix(), soxr.ResampleStream(rate, sample_rate, 1)
             for samples in _gathered(blocks, rate * PIECE_SECONDS):
+                skipped = max(0, round((start_seconds - self.seconds) * rate))
                 self.seconds += len(samples) / rate
-                if len(piece := resampler.resample_chunk(downmix(samples))):
+                if skipped >= len(samples):
+                    yield np.zeros(0, np.float32)
+                elif len(piece := resampler.resample_chunk(downmix(samples[skipped:]))):
                     yield piece
             if len(piece := resampler.resample_chunk(np.zeros(0, np.float32), last=True)):
                 yield piece
