@@ -1,15 +1,11 @@
 """Which writing systems a voice of one language can read."""
 
-import logging
 import re
 import unicodedata
 from functools import cache
 
 from engine.errors import InputError
 from engine.text.sentences import NOTHING_TO_SAY
-
-# A book is not refused for one quotation.
-TOLERATED_SHARE = 0.02
 
 # Scripts go by the first word of their letters' Unicode names. Every voice makes something of Latin.
 _LANGUAGES = {
@@ -38,8 +34,6 @@ _LANGUAGES = {
     "THAI": "th",
 }
 
-_log = logging.getLogger(__name__)
-
 
 @cache
 def _script(character: str) -> str | None:
@@ -58,29 +52,16 @@ class Alphabet:
         }
 
     def check(self, text: str) -> None:
-        """Refuse a text without words, or with more than a trace of a script that cannot be read."""
+        """Refuse a text without words, or with any that cannot be read, so that none is skipped unnoticed."""
         if not any(map(str.isalnum, text)):
             raise InputError(NOTHING_TO_SAY)
-        runs = self._foreign(text)
-        if not runs:
-            return
-        sample = runs[0].group()[:20]
-        script = (_script(sample[0]) or "").title().replace("Cjk", "Chinese")
-        fault = f"This voice speaks '{self._language}' and cannot read {script} script, as in '{sample}'"
-        if sum(len(run.group()) for run in runs) > TOLERATED_SHARE * len(text):
-            raise InputError(f"{fault}; choose a voice for that language, or remove those words.")
-        _log.warning("%s; such words are left out.", fault)
-
-    def keep(self, text: str) -> str:
-        """`text` with a space for each stretch that cannot be read."""
-        for run in reversed(self._foreign(text)):
-            text = f"{text[: run.start()]} {text[run.end() :]}"
-        return text
-
-    def _foreign(self, text: str) -> list[re.Match[str]]:
         letters = "".join(sorted(letter for letter in set(text) if _script(letter) not in self._scripts))
-        if not letters:
-            return []
-        runs = re.finditer(f"[{letters}]+", text)
-        # A lone Greek letter, such as π, is a symbol and is read by name.
-        return [run for run in runs if len(run.group()) > 1 or _script(run.group()) != "GREEK"]
+        for run in re.finditer(f"[{letters}]+", text) if letters else ():
+            script = _script(run[0][0]) or ""
+            if len(run[0]) == 1 and script == "GREEK":
+                continue  # A lone Greek letter, such as π, is a symbol and is read by name.
+            name = script.title().replace("Cjk", "Chinese")
+            raise InputError(
+                f"This voice speaks '{self._language}' and cannot read {name} script, as in '{run[0][:20]}'; "
+                "choose a voice for that language, or give those words a pronunciation."
+            )

@@ -2,13 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
 
-from engine.text import english
+from engine.text import addresses, english, localised
 from engine.text.sentences import ends_sentence
-
-# Each rewrites whole tokens, such as amounts and abbreviations, in one language's words.
-_EXPANDERS: dict[str, Callable[[str], str]] = {"en": english.expand}
 
 _SPOKEN_SYMBOLS = "°©®™№"
 _JOINERS = "\u200c\u200d"  # Part of the spelling in Persian and in Indian scripts.
@@ -30,11 +26,12 @@ _INNER_STOP = re.compile(r"(?<![\w.])((?:[^\W\d_]+\.)*[^\W\d_]+)\. (?=(\S+))")
 
 def spoken_form(sentence: str, language: str) -> str:
     text = unicodedata.normalize("NFC", "".join(map(_plain, sentence)))
+    text = addresses.expand(text, language)
     for pattern, replacement in _MARKS:
         text = pattern.sub(replacement, text)
     text = " ".join(text.split())
-    if expand := _EXPANDERS.get(language):
-        text = expand(text)
+    text = english.expand(text) if language == "en" else localised.expand(text, language)
+    text = " ".join(text.split())
 
     def without_false_stop(match: re.Match[str]) -> str:
         word, following = match.groups()
@@ -47,12 +44,16 @@ def spoken_form(sentence: str, language: str) -> str:
 
 def _plain(character: str) -> str:
     category = unicodedata.category(character)
+    if category == "Nd":
+        return str(unicodedata.digit(character))
+    if character in "℃℉":
+        return unicodedata.normalize("NFKC", character)
     if character in _SPOKEN_SYMBOLS or character in _JOINERS:
         return character
     if category == "Cf" or "\ufe00" <= character <= "\ufe0f":  # Soft hyphens, byte-order marks and the like.
         return ""
     if category[0] == "C" or category in ("So", "Me") or (category == "Sk" and character > "\uffff"):
         return " "  # Controls, which a phonemiser may obey, and emoji.
-    if category in ("Lu", "Ll", "Nd"):
+    if category in ("Lu", "Ll"):
         return unicodedata.normalize("NFKC", character)  # Ligatures, and styled or full-width forms.
     return character

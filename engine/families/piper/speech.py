@@ -24,6 +24,8 @@ SENTENCE_PAUSE_SECONDS = 0.25
 PARAGRAPH_PAUSE_SECONDS = 0.6
 SLOWEST, FASTEST = 0.25, 4.0
 MOST_PHONEMES = 400  # In one pass. Attention grows with the square, and numbers are long when spelled out.
+# Voices learn from whole sentences, and rush a lone word as if it were inside one.
+LONE_WORD_PHONEMES, LONE_WORD_PACE = 6, 0.75
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Utterance:
     ids: list[int]
     pause_seconds: float  # Before it.
     reached: float  # The share of the text that is spoken by its end.
+    pace: float  # Multiplies the speed.
 
 
 class Piper(Synthesiser):
@@ -78,7 +81,7 @@ class Piper(Synthesiser):
         pause = 0.0
         for sentence in sentences(text, self.voice.language):
             with self.network.backend.profile.stage(Stage.FRONT_END):
-                words = spoken_form(self._alphabet.keep(sentence.text), self.voice.language)
+                words = spoken_form(sentence.text, self.voice.language)
                 if words[-1:].isalnum():
                     words += "."  # Without one, a short line is spoken less clearly.
                 pieces = [piece for phonemes in self._phonemiser(words) for piece in _pieces(phonemes)]
@@ -86,7 +89,8 @@ class Piper(Synthesiser):
                 pause = PARAGRAPH_PAUSE_SECONDS
             for count, piece in enumerate(pieces, 1):
                 reached = sentence.start + (sentence.stop - sentence.start) * count / len(pieces)
-                yield Utterance(self.voice.ids(piece), pause, reached / len(text))
+                pace = LONE_WORD_PACE if len(piece) <= LONE_WORD_PHONEMES else 1.0
+                yield Utterance(self.voice.ids(piece), pause, reached / len(text), pace)
                 pause = SENTENCE_PAUSE_SECONDS
         if not pause:
             raise InputError(NOTHING_TO_SAY)
@@ -99,7 +103,7 @@ class Piper(Synthesiser):
                 pause_samples = round(utterance.pause_seconds / options.speed * self.voice.sample_rate)
                 yield np.zeros(pause_samples, np.float32), reached
             (length,), chunks = self.network.generate(
-                [utterance.ids], self.voice.scales, [noise], speaker, options.speed
+                [utterance.ids], self.voice.scales, [noise], speaker, options.speed * utterance.pace
             )
             done = 0
             for (chunk,) in chunks:

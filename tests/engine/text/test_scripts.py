@@ -15,7 +15,8 @@ from engine.text.scripts import Alphabet
 )
 def test_a_language_reads_its_own_script_and_latin(language, text):
     Alphabet(language).check(text)
-    assert Alphabet(language).keep(text) == text
+    with pytest.raises(InputError, match="cannot read Thai"):
+        Alphabet(language).check(f"{text} ไทย")
 
 
 @pytest.mark.parametrize(
@@ -27,7 +28,6 @@ def test_another_script_is_refused_by_name(text, script):
         Alphabet("en").check(text)
 
 
-def test_one_foreign_word_in_a_long_text_is_left_out_with_a_warning(caplog):
-    Alphabet("en").check("Plain words. " * 100 + "The word λόγος is Greek.")
-    assert "λόγος" in caplog.text
-    assert Alphabet("en").keep("The word λόγος is Greek.").split() == ["The", "word", "is", "Greek."]
+def test_one_foreign_word_in_a_long_text_is_not_skipped_unnoticed():
+    with pytest.raises(InputError, match="λόγος"):
+        Alphabet("en").check("Plain words. " * 100 + "The word λόγος is Greek.")

@@ -2,25 +2,55 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from engine.text.comparable import comparable
+from engine.text.numbers import cardinal
 from engine.text.spoken import spoken_form
 
 
 @pytest.mark.parametrize(
     ("written", "spoken"),
     [
-        ("Dr. Ray left St. Paul for the U.K. today.", "Dr Ray left St Paul for the U.K today."),
+        ("Dr. Ray left St. Paul for the U.K. today.", "Doctor Ray left Saint Paul for the U.K today."),
         ("“Hello. How are you?” she asked.", "“Hello. How are you?” she asked."),
-        ("John A. Smith came on Jan. 5th.", "John A-Smith came on January 5th."),
-        ("Jan met Mar at No. 5 on 2 Sept. last year.", "Jan met Mar at number 5 on 2 September last year."),
+        ("John A. Smith came on Jan. 5th.", "John A-Smith came on January fifth."),
+        ("Jan met Mar at No. 5 in Sept. 2020.", "Jan met Mar at number five in September twenty twenty."),
         ("Wait... what", "Wait, what"),
         ("Well… I wonder…", "Well, I wonder."),
-        ("It costs $3.50.", "It costs 3 dollars and 50 cents."),
-        ("Pay $4,096,310.75 now", "Pay 4,096,310 dollars and 75 cents now"),
-        ("£1, £0.01 or €2.00", "1 pound, 1 penny or 2 euros"),
-        ("$1.5m or $2 billion or $0.125", "1.5 million dollars or 2 billion dollars or 0.125 dollars"),
+        (
+            "$4,096,310.75",
+            "four million, ninety-six thousand, three hundred ten dollars and seventy-five cents",
+        ),
+        ("£1, £0.01 or 2 €", "one pound, one penny or two euros"),
+        ("$1.5m or $0.125", "one point five million dollars or zero point one two five dollars"),
+        ("a $5 bill, $5-$10, -$3", "a five dollar bill, five to ten dollars, minus three dollars"),
+        ("CHF 20 or ¥500/day", "twenty Swiss francs or five hundred yen per day"),
+        ("by 3 May 2031;", "by the third of May, twenty thirty-one;"),
+        ("1905-12-25", "the twenty-fifth of December, nineteen oh-five"),
+        ("12/25/2000 or 3/5/2000", "December twenty-fifth, two thousand or three, five, two thousand"),
+        ("the 1990s, 1914–1918", "the nineteen nineties, nineteen fourteen to nineteen eighteen"),
+        ("At 10:05am, 17:00 or 9-5 p.m.", "At ten oh five A-M, seventeen hundred or nine to five P-M."),
+        ("1 kg, a 5 km run, 10-20%", "one kilogram, a five kilometer run, ten to twenty percent"),
+        ("-3.5°C at 60 mph", "minus three point five degrees Celsius at sixty miles per hour"),
+        ("the 21st and 1,000th", "the twenty-first and one thousandth"),
+        ("1 1/2, ¾, 2½, 16:9", "one and a half, three quarters, two and a half, sixteen to nine"),
+        (
+            "0.00042, 007, v1.2.3",
+            "zero point zero zero zero four two, zero zero seven, version one point two point three",
+        ),
+        ("555-0142 or 500-1000", "five five five, zero one four two or five hundred to one thousand"),
+        ("+44 20 7946 0958", "plus four four, two zero, seven nine four six, zero nine five eight"),
+        ("See https://example.com/a_b?x=1.", "See example dot com slash a underscore b."),
+        ("jo.li@mail.co.uk", "jo dot li at mail dot co dot uk"),
+        (
+            "Mr. and Mrs. Li, 12 Elm St., e.g. cats, etc.",
+            "Mister and Missus Li, twelve Elm Street, for example cats, et cetera.",
+        ),
+        ("Chapter IV: Henry VIII", "Chapter four: Henry the eighth"),
+        ("the part I told John I liked", "the part I told John I liked"),
+        ("Drive B2B, MP3, 5m, Stop, Drs, vs2", "Drive B2B, MP3, 5m, Stop, Drs, vs2"),
         ("$HOME and $5x", "$HOME and $5x"),
         ("Hi 🎉 👩‍👩‍👧 👍🏽 ❤️ !", "Hi!"),
-        ("## **Very** _bold_ 2*3 at 20°C", "Very bold 2 × 3 at 20°C"),
+        ("## **Very** _bold_ 2*3 at 20°C", "Very bold two times three at twenty degrees Celsius"),
         ("\ufeffso\u00adfa ﬁne ｈｉ\x01\0there", "sofa fine hi there"),
         ("one—two", "one — two"),
     ],
@@ -29,13 +59,55 @@ def test_english_is_mended(written, spoken):
     assert spoken_form(written, "en") == spoken
 
 
-def test_other_languages_get_no_english_words():
-    assert spoken_form("Am 3. Jan. zahlt Dr. Ott $5.", "de") == "Am 3. Jan zahlt Dr Ott $5."
+@pytest.mark.parametrize(
+    ("language", "written", "spoken"),
+    [
+        (
+            "de",
+            "Am 3.5.2031 zahlt Dr. Ott z. B. 1.234,50 €.",
+            "Am 3. Mai 2031 zahlt Doktor Ott zum Beispiel 1234,50 Euro.",
+        ),
+        (
+            "fr",
+            "Mme Li, 1 km, 2 km, www.li.fr",
+            "madame Li, 1 kilomètre, 2 kilomètres, www point li point fr",
+        ),
+        ("ru", "2 km, 5 km, $21", "2 километра, 5 километров, 21 доллар США"),
+        ("pl", "St Jan, 31.02.2031, www.a.pl", "St Jan, 31.02.2031, www.a.pl"),
+        ("xx", "No 5 km for $5", "No 5 km for $5"),
+    ],
+)
+def test_other_languages_get_their_own_words_and_no_english(language, written, spoken):
+    assert spoken_form(written, language) == spoken
+
+
+PARTS = [
+    *"0159.,:/-$£€%½²' ",
+    "12",
+    "2031",
+    "000",
+    "May",
+    "pm",
+    "km",
+    "th",
+    "a ",
+    "IV",
+    "www.",
+    "\ud800",
+    "\0",
+]
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(
+    st.lists(st.sampled_from(PARTS) | st.characters(), max_size=12), st.sampled_from(["en", "de", "ar", "ja"])
+)
+def test_any_text_has_a_printable_spoken_form(parts, language):
+    assert spoken_form("".join(parts), language).replace("\u200c", "").replace("\u200d", "").isprintable()
 
 
 @settings(derandomize=True, deadline=None)
-@given(st.text(st.sampled_from("123456789.,$£ *-#…\ud800\0") | st.characters(max_codepoint=0x2FF)))
-def test_no_digit_is_lost_and_no_control_is_left(text):
-    spoken = spoken_form(text, "en")
-    assert [c for c in spoken if c in "123456789"] == [c for c in text if c in "123456789"]
-    assert spoken.isprintable()
+@given(st.from_regex(r"[0-9]{1,20}(\.[0-9]{1,8})?", fullmatch=True))
+def test_every_digit_of_a_number_is_said(number):
+    said = [word for word in comparable(number, "en") if word != "point"]
+    assert said == [cardinal(int(digit)) for digit in number if digit != "."]

@@ -1,0 +1,33 @@
+"""Numbers in words, by the Unicode locale data's spelling rules."""
+
+from functools import cache
+
+from unicode_rbnf import FormatPurpose, RbnfEngine
+
+MOST_DIGITS = 15  # Anything longer is a code, and is read digit by digit.
+
+
+@cache
+def _speller(language: str) -> RbnfEngine:
+    return RbnfEngine.for_language(language)
+
+
+@cache
+def can_spell(language: str) -> bool:
+    return language in RbnfEngine.get_supported_languages()
+
+
+def cardinal(number: int, language: str = "en") -> str:
+    return _speller(language).format_number(number).text
+
+
+def ordinal(number: int, language: str = "en") -> str:
+    return _speller(language).format_number(number, FormatPurpose.ORDINAL).text
+
+
+def year(number: int, language: str = "en") -> str:
+    return _speller(language).format_number(number, FormatPurpose.YEAR).text
+
+
+def is_code(digits: str) -> bool:
+    return len(digits) > MOST_DIGITS or (len(digits) > 1 and digits[0] == "0")
