@@ -3,7 +3,6 @@
 import codecs
 import re
 import unicodedata
-from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from engine.errors import InputError
@@ -27,18 +26,14 @@ class Text(NamedTuple):
     remark: str | None = None  # When the encoding had to be guessed.
 
 
-def read_text(path: Path) -> Text:
-    try:
-        with path.open("rb") as file:
-            return read_stream(file, str(path))
-    except OSError as error:
-        raise InputError(f"Cannot read {path} ({error.strerror}); check its name.") from error
-
-
 def read_stream(file: BinaryIO, label: str) -> Text:
     data = file.read(MOST_BYTES + 1)
     if len(data) > MOST_BYTES:
         raise InputError(f"{label} is larger than {MOST_BYTES // 10**6} MB; split it into parts.")
+    return decode(data, label)
+
+
+def decode(data: bytes, label: str) -> Text:
     for encoding in _encodings(data):
         try:
             text = data.decode(encoding)

@@ -52,3 +52,12 @@ class Contents(NamedTuple):
 def check_length(characters: int, label: str) -> None:
     if characters > MOST_CHARACTERS:
         raise InputError(f"{label} holds more than {MOST_CHARACTERS:,} characters; split it into parts.")
+
+
+def row_text(cells: Iterable[str]) -> str:
+    """A table's row is read as a list."""
+    return ", ".join(filter(None, map(str.strip, cells)))
+
+
+def damaged(label: str) -> InputError:
+    return InputError(f"{label} is damaged or incomplete; fetch it or save it again.")
