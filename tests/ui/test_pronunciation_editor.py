@@ -1,0 +1,47 @@
+import pytest
+from PySide6.QtWidgets import QWidget
+
+from app import pronunciation
+from app.files import OutputError
+from app.pronunciation import Dictionary
+from ui.pronunciation import edit
+
+
+@pytest.fixture
+def parent(application, qtbot):
+    qtbot.addWidget(widget := QWidget())
+    return widget
+
+
+def test_entries_are_added_changed_and_removed(parent, qtbot):
+    pronunciation.save(Dictionary.of([("gif", "jif"), ("sql", "sequel")]))
+    dialog = edit(parent)
+    dialog.rows[0].remove.click()
+    dialog.rows[1].spoken.setText("ess queue ell")
+    qtbot.keyClicks(dialog.rows[2].written, "Siobhan")
+    qtbot.keyClicks(dialog.rows[2].spoken, "shiv-awn")
+    assert dialog.rows[3].entry == ("", "")
+    dialog.close()
+    assert pronunciation.load().entries == (("sql", "ess queue ell"), ("Siobhan", "shiv-awn"))
+
+
+def test_a_damaged_dictionary_is_reported_and_left_alone(parent):
+    pronunciation.save(Dictionary())
+    pronunciation.path().write_text("{")
+    dialog = edit(parent)
+    assert "damaged" in dialog.trouble.words.text()
+    dialog.done_button.click()
+    assert pronunciation.path().read_text() == "{"
+
+
+def test_the_editor_stays_open_when_saving_fails(parent, qtbot, monkeypatch):
+    def full(_):
+        raise OutputError("No space left")
+
+    monkeypatch.setattr(pronunciation, "save", full)
+    dialog = edit(parent)
+    qtbot.keyClicks(dialog.rows[0].written, "gif")
+    dialog.done_button.click()
+    assert dialog.isVisible() and dialog.trouble.words.text() == "No space left"
+    dialog.trouble.button.click()
+    assert not dialog.isVisible()
