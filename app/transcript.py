@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from engine.recogniser import Passage, Word
 
@@ -74,6 +74,11 @@ class Place:
     words_by_language: tuple[tuple[str, int], ...] = ()
 
 
+def _is_late_mark(word: Word) -> bool:
+    """A streaming model may write a word's punctuation only once it hears what follows."""
+    return word.start == word.end and not word.text[0].isspace() and not any(map(str.isalnum, word.text))
+
+
 class Segmenter:
     """Turns passages into segments as they come. A sentence may run on from one passage to the next."""
 
@@ -91,17 +96,26 @@ class Segmenter:
         for word in passage.words:
             if not word.text.strip():
                 continue
-            if self._open and (
+            if _is_late_mark(word):
+                if done and not self._open:
+                    self._open = list(done.pop().words)
+                if not self._open:
+                    continue  # Its sentence has gone out, and a mark alone is no segment.
+                before = self._open.pop()
+                word = replace(before, text=before.text + word.text)
+            elif self._open and (
                 passage.doubtful != self._doubtful
                 or word.start - self._open[-1].end > PAUSE_SECONDS
                 or word.end - self._open[0].start > LONGEST_SEGMENT_SECONDS
             ):
                 done += self.finish()
+            if not self._open:
+                self._doubtful = passage.doubtful
             self._open.append(word)
-            self._doubtful = passage.doubtful
             if ends_sentence(word.text):
                 done += self.finish()
-        if self._open and passage.heard_seconds - self._open[-1].end > PAUSE_SECONDS:
+        marked = self._open and not self._open[-1].text[-1].isalnum()  # Or else its mark may yet come.
+        if marked and passage.heard_seconds - self._open[-1].end > PAUSE_SECONDS:
             done += self.finish()
         return done
 

@@ -81,7 +81,9 @@ def _describe(progress: Progress) -> str:
     from app.transcript import clock
 
     def amount(value: float) -> str:
-        return f"{value / 1e6:,.0f} MB" if progress.unit == "bytes" else clock(value)
+        if progress.unit != "bytes":
+            return clock(value)
+        return f"{value / 1e6:,.0f} MB" if value >= 1e6 else f"{max(value / 1e3, 1):.0f} kB"
 
     if progress.total is None or progress.share is None:
         return f"{progress.activity}: {amount(progress.done)}" if progress.done else progress.activity
