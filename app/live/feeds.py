@@ -13,7 +13,7 @@ from engine.compute.tensor import Array
 from engine.errors import AudioError
 from engine.recogniser import SAMPLE_RATE
 
-LONGEST_CHUNK_SECONDS = 18.0  # With the speech before it, this fills a window of 30 s.
+LONGEST_CHUNK_SECONDS = 14.0  # With the speech before it, this fills a window of 30 s.
 POLL_SECONDS = (0.02, 0.1)  # Least and most.
 
 

@@ -30,6 +30,7 @@ def listen(
     recogniser = runtime.recogniser(recognition.model)
     options, remarks = recognition.settle(recogniser)
     yield from remarks
+    yield Progress("Listening")
     rewriter = _Rewriter(recognition.replacements, bookmark)
     audio = feed.chunks(bookmark.start_seconds, hop_seconds(recogniser), runtime.stop_if_cancelled)
     backlog_start: float | None = None

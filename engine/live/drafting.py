@@ -12,7 +12,7 @@ from engine.recogniser import Passage, Recogniser, RecognitionOptions, Word
 class Request:
     piece: Piece  # Already gated. It may end in mid-word.
     known: tuple[Word, ...]  # The settled words that it begins with, give or take the first.
-    is_last: bool  # Every word of this reading will be settled, so it is worth more care.
+    is_last: bool  # Every word of this reading will be settled, and no more of this speech will come.
 
 
 # Gives only the words after the known ones. The passage is doubtful if the model lost its way.

@@ -16,12 +16,12 @@ from engine.recogniser import Word
 
 SURE = 0.5  # A word's confidence.
 # In seconds.
-SURE_MARGIN = 1.0  # How much must follow a word on which two readings agree,
+SURE_MARGIN = 1.1  # How much must follow a word on which two readings agree,
 UNSURE_MARGIN = 1.8  # one of those that the model has little confidence in,
 LONE_MARGIN = 2.5  # and any other.
 PAUSE = 0.9  # A silence this long settles everything before it,
 FORGET = 10.0  # and after one this long, the context goes.
-LEAST_CONTEXT, MOST_CONTEXT = 4.0, 9.0  # Of settled speech in the buffer.
+LEAST_CONTEXT, MOST_CONTEXT = 6.0, 13.0  # Of settled speech in the buffer.
 WORDLESS = 8.0  # Of sound that yields no word, such as music, no more than this is read again.
 _LEAD = (LEAD + 1) * FRAME_SECONDS  # The most that one frame adds to the buffer.
 

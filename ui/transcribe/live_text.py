@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QTextEdit
 from app.transcript import ends_sentence
 from engine.recogniser import Word
 from ui import theme
-from ui.widgets.controls import Button
+from ui.widgets.controls import Button, Label
 from ui.widgets.layout import COLUMN_WIDTH
 
 PARAGRAPH_PAUSE_SECONDS = 2.0
@@ -33,6 +33,9 @@ class LiveTextView(QTextEdit):
         self.setAccessibleName("Live text")
         self.back = Button("Back to the newest words", self._follow, "follow")
         self.back.setParent(self)
+        self._invitation = Label("Your words appear here as you speak.", "secondary")
+        self._invitation.setParent(self.viewport())
+        self._invitation.move(4, 30)
         self.verticalScrollBar().actionTriggered.connect(self._yield_to_reader)
         self.reset()
 
@@ -46,6 +49,7 @@ class LiveTextView(QTextEdit):
         self._tail, self._settled_position, self._following = _Tail(), 0, True
         self._tentative: Sequence[Word] = ()
         self.clear()
+        self._invitation.show()
         self.back.hide()
         margins = self.document().rootFrame().frameFormat()
         margins.setTopMargin(24)
@@ -67,6 +71,7 @@ class LiveTextView(QTextEdit):
         self._settled_position, self._tentative = cursor.position(), tentative
         _write(cursor, tentative, self._tail, grey)
         cursor.endEditBlock()
+        self._invitation.setVisible(self.document().isEmpty())
         if self._following:
             self._follow()
 

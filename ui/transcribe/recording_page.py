@@ -197,8 +197,8 @@ class RecordingPage(QWidget):
             return "The recording is saved."
         if recording.recorder.seconds > SILENT_SECONDS and not self._heard_anything:
             return "Only silence so far. Is the microphone muted, or Sayso not allowed to use it?"
-        if recording.task and self._last is None:
+        if recording.task and self._last is None and self._lag_seconds(recording) >= 1:
             return f"{recording.task.progress.activity}. The text will catch up."
         if recording.task and (lag := self._lag_seconds(recording)) >= NOTABLE_LAG_SECONDS:
             return f"The text is {clock(lag)} behind, and catching up. Nothing is lost."
-        return "Saved as you speak."
+        return "Nothing is recorded until you resume." if recording.recorder.paused else "Saved as you speak."
