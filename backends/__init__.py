@@ -1,5 +1,6 @@
 """The backends, and the choice between them."""
 
+import os
 import platform
 import sys
 from collections.abc import Callable
@@ -7,6 +8,10 @@ from dataclasses import dataclass
 
 from engine.compute.backend import Backend
 from engine.errors import BackendUnavailable
+
+# Otherwise cuBLAS and MLX round the inputs of f32 products to 10 bits. Each reads this once, as it loads.
+os.environ.setdefault("NVIDIA_TF32_OVERRIDE", "0")
+os.environ.setdefault("MLX_ENABLE_TF32", "0")
 
 BACKENDS = ("mlx", "ggml")
 DEVICES = ("cpu", "cuda", "vulkan", "metal")

@@ -14,7 +14,7 @@ from backends.ggml.cpu.kernels import CpuKernels
 from backends.ggml.graph import FLOAT_TYPES, HOST_TYPES, Graph
 from backends.ggml.kernels import GgmlKernels
 from backends.ggml.memory import Scratch, Storage, free_with
-from backends.ggml.program import GgmlProgram
+from backends.ggml.program import GgmlProgram, Queue
 from engine.compute.backend import Backend, Progress, Signature, Trace
 from engine.compute.precision import DType, WeightType
 from engine.compute.state import Cache, State
@@ -49,7 +49,6 @@ def _find(device: str) -> int:
 
 class GgmlBackend(Backend):
     name = "ggml"
-    queues_steps = False
 
     def __init__(self, device: str, threads: int | None = None) -> None:
         g = library()
@@ -67,6 +66,8 @@ class GgmlBackend(Backend):
         if set_threads := g.backend_reg_get_proc_address(registry, b"ggml_backend_set_n_threads"):
             ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int)(set_threads)(self._handle, self._threads)
         self._scratch = Scratch(self._handle)
+        self._queue = Queue(self._handle)
+        self.queues_steps = device != "cpu"
         self.own_kernels = own_kernels() if device == "cpu" else None
 
     def cache_dtype(self, activations: DType) -> DType:
@@ -74,6 +75,7 @@ class GgmlBackend(Backend):
         return DType.F32 if activations is DType.F32 else DType.F16
 
     def free_bytes(self) -> int:
+        self.wait()  # A running step keeps its model in memory.
         if self.device == "cpu":
             return psutil.virtual_memory().available
         free, total = ctypes.c_size_t(), ctypes.c_size_t()
@@ -84,6 +86,7 @@ class GgmlBackend(Backend):
         return formats.stored_bytes(weight.shape, formats.stored_type(weight, wanted, self.device))
 
     def load(self, weights: Sequence[Weight], cache_stem: Path | None, progress: Progress) -> None:
+        self.wait()
         formats.Loader(self._handle, self.device, self._threads, weights).load(cache_stem, progress)
 
     def allocate(self, state: State) -> None:
@@ -97,12 +100,14 @@ class GgmlBackend(Backend):
         self.clear(state)
 
     def clear(self, state: State) -> None:
+        self.wait()
         library().backend_buffer_clear(node(state.handle).buffer, 0)
 
     def build(self, trace: Trace, inputs: Sequence[Signature], state: Sequence[State]) -> GgmlProgram:
+        self.wait()
         graph = Graph(self._handle, self.device)
         kernels = CpuKernels(graph, self.own_kernels) if self.own_kernels else GgmlKernels(graph)
-        return GgmlProgram(kernels, self._scratch, trace, inputs)
+        return GgmlProgram(kernels, self._scratch, self._queue, trace, inputs)
 
     def wait(self) -> None:
-        """A step has finished when it returns."""
+        self._queue.finish()

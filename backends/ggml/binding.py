@@ -6,7 +6,6 @@ which lacks one of them.
 
 import ctypes
 import logging
-import os
 import sys
 from enum import IntEnum
 from functools import cache
@@ -182,6 +181,4 @@ class Library:
 
 @cache
 def library() -> Library:
-    # Otherwise cuBLAS rounds the inputs of f32 products to 10 bits.
-    os.environ.setdefault("NVIDIA_TF32_OVERRIDE", "0")
     return Library(library_folder())

@@ -171,7 +171,13 @@ class MlxKernels:
         even = padding[0] == padding[1]
         padded = x.handle if even else self.pad(x, 1, *padding)
         groups = x.shape[2] // kernel.shape[2]
-        result = mx.conv1d(padded, kernel.handle, stride, padding[0] if even else 0, dilation, groups)
+        geometry = (stride, padding[0] if even else 0, dilation)
+        if self._device == "cuda" and groups > 1 and kernel.shape[2] > 1:
+            # One by one, since MLX's CUDA build faults on HuBERT's 16 groups of 128 taps.
+            pairs = zip(mx.split(padded, groups, 2), mx.split(kernel.handle, groups), strict=True)
+            result = mx.concatenate([mx.conv1d(*pair, *geometry) for pair in pairs], 2)
+        else:
+            result = mx.conv1d(padded, kernel.handle, *geometry, groups)
         return result if bias is None else result + bias.handle
 
     def _current(self, state: State) -> mx.array:

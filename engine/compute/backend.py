@@ -55,7 +55,7 @@ class _Built(NamedTuple):
 
 class Backend(ABC):
     name: ClassVar[str]
-    queues_steps: ClassVar[bool]  # Whether a step returns before its work is done.
+    queues_steps: bool  # Whether a step returns before its work is done.
 
     def __init__(self, device: str, description: str) -> None:
         self.device = device  # cpu, cuda, vulkan or metal

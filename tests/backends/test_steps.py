@@ -131,6 +131,7 @@ def test_two_streams_share_a_step_and_their_state_dies_with_them(backend):
     assert [step(slot).get()[0] for slot in (first, first, second, first)] == [1, 2, 1, 3]
     watched = weakref.ref(first)
     del first
+    backend.wait()
     gc.collect()
     assert watched() is None
     assert step(second).get()[0] == 2
