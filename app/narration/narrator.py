@@ -10,7 +10,7 @@ import numpy as np
 from app.events import Sound
 from app.narration.store import VOICE_KEY, Narration, Recipe
 from app.runtime import Runtime
-from app.voices.choice import VoiceChoice, resolve
+from app.voices.choice import FASTEST, SLOWEST, VoiceChoice, resolve
 from engine.errors import InputError
 from engine.synthesiser import SpeechOptions, Synthesiser, VoiceSample
 
@@ -43,6 +43,8 @@ class Narrator:
     def prepare(self, choice: VoiceChoice) -> tuple[Synthesiser, SpeechOptions]:
         """Raises for what is wrong with the choice, whatever the sentence."""
         if self._resolved is None or self._resolved[0] != choice:
+            if not SLOWEST <= choice.speed <= FASTEST:
+                raise InputError(f"The speed must be from {SLOWEST:g} to {FASTEST:g}, not {choice.speed:g}.")
             self._resolved = None  # The device may not hold two models.
             self._resolved = (choice, *resolve(self._runtime, replace(choice, speed=1.0)))
         return self._resolved[1:]

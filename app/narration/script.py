@@ -12,10 +12,11 @@ from engine.errors import InputError
 from engine.text.sentences import NOTHING_TO_SAY, Sentence
 
 SENTENCE_PAUSE_SECONDS, PARAGRAPH_PAUSE_SECONDS, CHAPTER_PAUSE_SECONDS = 0.25, 0.6, 1.5
-TITLE_CHARACTERS = 60
+TITLE_CHARACTERS = 50
 
 # Each begins with a plain newline, which is found in a book many times faster than a line's start is.
 _HEADINGS = re.compile(r"\n(?:#{1,6}[ \t][^\n]*(?:\n|\Z))+")
+_OPENING_SENTENCES = re.compile(r".{15,}(?:[.!?] |[。！？])")
 _HEADING = re.compile(r"\n(#{1,6})[ \t]([^\n]*)")
 
 
@@ -39,7 +40,11 @@ class Script:
     @property
     def title(self) -> str:
         first = self.text.lstrip("# \t\n")[: 4 * TITLE_CHARACTERS].split("\n")[0]
-        return " ".join(first.split())[:TITLE_CHARACTERS]
+        words = " ".join(first.split())
+        if len(words) <= TITLE_CHARACTERS:
+            return words
+        sentence = _OPENING_SENTENCES.match(words, 0, TITLE_CHARACTERS + 1)
+        return sentence.group().rstrip() if sentence else words[:TITLE_CHARACTERS].rsplit(" ", 1)[0] + "…"
 
     def choice_at(self, position: int) -> VoiceChoice:
         choice = self.choice

@@ -58,7 +58,7 @@ class Listening(PlayerBar):
     def load(self, timeline: Timeline | None) -> None:
         self._transport.pause()
         self.timeline, self._awaited, self._only = timeline, None, None
-        self._transport.load(timeline and partial(self._sounds, timeline))
+        self._transport.load(partial(self._sounds, timeline) if timeline else None)
         self._set_speed()
         self._draw()
 

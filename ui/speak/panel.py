@@ -64,7 +64,9 @@ class SpeakPanel(Panel):
         self.chapters.setMenu(QMenu(self.chapters))
         self.new_button = Button("New text", self.new, "plus", "icon", "Ctrl+N")
         self.open_button = Button("Open", self.ask_for_document, "file", "quiet", "Ctrl+Alt+O")
-        self.exporter = Exporter(lambda: self.project and self.project.narration, self.trouble, self.remark)
+        self.exporter = Exporter(
+            lambda: self.project.narration if self.project else None, self.trouble, self.remark
+        )
         self.setFocusProxy(self.composer)
         self._add_commands()
         self._connect()
@@ -298,8 +300,9 @@ class SpeakPanel(Panel):
             self.player.play_from(position)
 
     def _refresh_speak(self) -> None:
-        for control in (self.speak_button, *self._with_text):
-            control.setEnabled(self.choices.ready and not self.composer.document().isEmpty())
+        self.speak_button.setEnabled(self.choices.ready and not self.composer.document().isEmpty())
+        for command in self._with_text:
+            command.setEnabled(self.speak_button.isEnabled())
 
     def _refresh(self) -> None:
         project = self.project

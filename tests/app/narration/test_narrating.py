@@ -170,6 +170,14 @@ def test_every_letter_is_in_exactly_one_sentence(parts):
     )
 
 
+@pytest.mark.parametrize(
+    ("text", "pauses"),
+    [("Dr. Ray left St. Paul for the U.K. at 5 p.m. today.", [0]), ("Hi 🎉\n.\n***\nBye", [0, 0.6])],
+)
+def test_abbreviations_break_no_sentence_and_lines_of_marks_become_pauses(make, text, pauses):
+    assert [line.pause_seconds for line, _ in make(text)[0].lines()] == pauses
+
+
 def test_the_check_hears_sound_sentences_together_and_only_once(make):
     narration, runtime = make(TEXT, check=Check())
     assert runtime.reading.calls == 1 and len(runtime.humming.asked) == 3
