@@ -43,7 +43,8 @@ class PronunciationDialog(QDialog):
         self.rows: list[EntryRow] = []
         self.trouble = Banner()
         self._list = column(gap=6, margins=(0, 0, 4, 0))
-        self._scroll = QScrollArea(widgetResizable=True, frameShape=QScrollArea.Shape.NoFrame)
+        self._scroll = QScrollArea(widgetResizable=True)
+        self._scroll.setFrameShape(QScrollArea.Shape.NoFrame)
         self._scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._scroll.setWidget(content := frame(column(self._list, STRETCH)))
         content.setAutoFillBackground(False)

@@ -35,12 +35,12 @@ def read(path: Path) -> Contents:
 
 def _contents(document: pdfium.PdfDocument, label: str) -> Contents:
     pages, characters, pictured = [], 0, []
-    for number in range(len(document)):
-        with closing(document[number]) as page, closing(page.get_textpage()) as text:
-            check_length(characters := characters + text.count_chars(), label)
-            pages.append(list(_lines(text)))
-            if not pages[-1] and any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])):
-                pictured.append(number + 1)
+    for _, text in _pages(document):  # Counting is far quicker than reading, so a refusal comes early.
+        check_length(characters := characters + text.count_chars(), label)
+    for page, text in _pages(document):
+        pages.append(list(_lines(text)))
+        if not pages[-1] and any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])):
+            pictured.append(len(pages))
     if not any(pages):
         raise InputError(f"{label} has no text, as happens with scanned pages; {_NEEDS_RECOGNITION}.")
     if sum(len(_UNMAPPED.findall(line.text)) for page in pages for line in page) > characters / 5:
@@ -51,6 +51,12 @@ def _contents(document: pdfium.PdfDocument, label: str) -> Contents:
     return Contents(
         blocks(pages, list(_bookmarks(document))), "" if _FILE_NAME.search(title) else title, remarks
     )
+
+
+def _pages(document: pdfium.PdfDocument) -> Iterator[tuple[pdfium.PdfPage, pdfium.PdfTextPage]]:
+    for number in range(len(document)):
+        with closing(document[number]) as page, closing(page.get_textpage()) as text:
+            yield page, text
 
 
 def _lines(page: pdfium.PdfTextPage) -> Iterator[Line]:

@@ -1,6 +1,6 @@
 """Numbers in words, by the Unicode locale data's spelling rules."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 from unicode_rbnf import FormatPurpose, RbnfEngine
 
@@ -17,6 +17,7 @@ def can_spell(language: str) -> bool:
     return language in RbnfEngine.get_supported_languages()
 
 
+@lru_cache(maxsize=1024)
 def cardinal(number: int, language: str = "en") -> str:
     return _speller(language).format_number(number).text
 

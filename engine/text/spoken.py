@@ -46,7 +46,7 @@ def _plain(character: str) -> str:
     category = unicodedata.category(character)
     if category == "Nd":
         return str(unicodedata.digit(character))
-    if character in "℃℉":
+    if character in "℃℉" or "\u3380" <= character <= "\u33df":  # Units as one character, such as ㎏.
         return unicodedata.normalize("NFKC", character)
     if character in _SPOKEN_SYMBOLS or character in _JOINERS:
         return character

@@ -1,10 +1,11 @@
 import pytest
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
 from app import pronunciation
 from app.files import OutputError
 from app.pronunciation import Dictionary
-from ui.pronunciation import edit
+from ui.pronunciation import PronunciationDialog, edit
 
 
 @pytest.fixture
@@ -45,3 +46,9 @@ def test_the_editor_stays_open_when_saving_fails(parent, qtbot, monkeypatch):
     assert dialog.isVisible() and dialog.trouble.words.text() == "No space left"
     dialog.trouble.button.click()
     assert not dialog.isVisible()
+
+
+def test_the_speak_menu_opens_the_editor(window):
+    (action,) = [each for each in window.findChildren(QAction) if each.text() == "Pronunciations…"]
+    action.trigger()
+    assert window.findChild(PronunciationDialog).isVisible()

@@ -25,7 +25,7 @@ _EVERYDAY_NAMES = {  # One, several, and the same for hundredths.
 
 
 def _digits(digits: str) -> str:
-    # With commas between equal digits, whisper-base lost one in 5 of 5 tries; without, in 1 of 4.
+    # With commas between equal digits, whisper-base misheard 0.00042 in 4 of 5 tries; without, in 1 of 8.
     return " ".join(cardinal(int(digit)) for digit in digits)
 
 

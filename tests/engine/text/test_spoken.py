@@ -48,6 +48,7 @@ from engine.text.spoken import spoken_form
         ("Chapter IV: Henry VIII", "Chapter four: Henry the eighth"),
         ("the part I told John I liked", "the part I told John I liked"),
         ("Drive B2B, MP3, 5m, Stop, Drs, vs2", "Drive B2B, MP3, 5m, Stop, Drs, vs2"),
+        ("57 ℃, 36 µm, 2 ㎡", "fifty-seven degrees Celsius, thirty-six micrometers, two square meters"),
         ("$HOME and $5x", "$HOME and $5x"),
         ("Hi 🎉 👩‍👩‍👧 👍🏽 ❤️ !", "Hi!"),
         ("## **Very** _bold_ 2*3 at 20°C", "Very bold two times three at twenty degrees Celsius"),
