@@ -5,6 +5,7 @@ from itertools import islice
 
 from app import pronunciation
 from app.events import Progress, Sound
+from app.library.items import storable
 from app.narration.narrator import Narrator, joined
 from app.narration.parts import Begun, Check, Clip, Line, Placed, Rendered, Verdict
 from app.narration.script import Script, cues
@@ -49,7 +50,7 @@ def _render(narration: Narration, narrator: Narrator, script: Script, first_line
             found.clear()
 
     for number, cue in islice(enumerate(planned), first_line, None):
-        recipe = Recipe(dictionary.apply(cue.sentence.text), cue.choice)
+        recipe = Recipe(storable(dictionary.apply(cue.sentence.text)), cue.choice)
         key = narrator.key(recipe)
         line = Line(number, cue.sentence.start, cue.sentence.stop, cue.pause_seconds, cue.chapter, key)
         clip = stored = narration.clip(key)

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import NamedTuple, Self
 
 from app.documents.document import check_length
+from app.library.items import storable
 from app.voices.choice import VoiceChoice
 from engine.errors import InputError
 from engine.text.sentences import NOTHING_TO_SAY, Sentence
@@ -105,7 +106,7 @@ def cues(script: Script, split: Callable[[str], Iterator[Sentence]]) -> Iterator
     for number, sentence in enumerate(split(with_headings_apart(script.text))):
         chapter = None
         while heading and heading[0] <= sentence.start:
-            chapter, heading = heading[1], next(chapters, None)
+            chapter, heading = storable(heading[1]), next(chapters, None)
         pause = PARAGRAPH_PAUSE_SECONDS if sentence.opens_paragraph else SENTENCE_PAUSE_SECONDS
         pause = 0.0 if number == 0 else pause if chapter is None else CHAPTER_PAUSE_SECONDS
         choice = script.choice_at((sentence.start + sentence.stop) // 2)

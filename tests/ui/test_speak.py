@@ -208,6 +208,8 @@ def test_a_dropped_document_opens_with_its_chapters(window, panel, until, tmp_pa
     until(panel.trouble.isVisible)
     drop(window, tmp_path / "tale.md")
     until(lambda: panel.project)
+    window.library.rename(panel.shown_item, "A <b>tale")
+    assert panel.heading.text() == "A <b>tale"
     panel.chapters.menu().aboutToShow.emit()
     first, second = panel.chapters.menu().actions()
     second.trigger()

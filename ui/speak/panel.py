@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import SignalInstance
+from PySide6.QtCore import Signal, SignalInstance
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QMenu
 
@@ -43,6 +43,8 @@ class SpeakPanel(Panel):
     title = "Speak"
     icon = "speak"
     kinds = ("narration",)
+
+    _library_changed = Signal()  # The narration on show may have a new name.
 
     def __init__(self, jobs: Jobs, library: Library) -> None:
         super().__init__(jobs, library)
@@ -168,6 +170,8 @@ class SpeakPanel(Panel):
         self.command("Pronunciations…", "", self.edit_pronunciations)
 
     def _connect(self) -> None:
+        self.library.watchers.append(self._library_changed.emit)
+        self._library_changed.connect(self._refresh)
         self.choices.tag_chosen.connect(self.composer.insertPlainText)
         self.choices.changed.connect(self._refresh_speak)
         self.composer.textChanged.connect(self._refresh_speak)

@@ -178,6 +178,11 @@ def test_abbreviations_break_no_sentence_and_lines_of_marks_become_pauses(make, 
     assert [line.pause_seconds for line, _ in make(text)[0].lines()] == pauses
 
 
+def test_half_an_emoji_or_a_zero_byte_stops_nothing(make):
+    narration, _ = make("# A \ud83c title\n\nSome\0 words \ud83c here.")
+    assert len(list(narration.lines())) == 2 and narration.state == ""
+
+
 def test_the_check_hears_sound_sentences_together_and_only_once(make):
     narration, runtime = make(TEXT, check=Check())
     assert runtime.reading.calls == 1 and len(runtime.humming.asked) == 3
