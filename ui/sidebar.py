@@ -119,7 +119,7 @@ class Sidebar(QFrame):
         if found := self._library.get(item):
             for panel in self._panels_of(found.kind):
                 panel.wanted.emit()
-                panel.open_item(item, hit and hit.position, self.recent.query if hit else "")
+                panel.open_item(item, hit.position if hit else None, self.recent.query if hit else "")
 
     def _open_first(self) -> None:
         self.recent.search(self.search.text())

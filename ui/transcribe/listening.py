@@ -68,7 +68,7 @@ class Listening(PlayerBar):
             stop = self._outlining = threading.Event()
             made: list[float] = []
             errand = Errand(self)
-            errand.ended.connect(lambda _: stop.is_set() or self._draw(made))
+            errand.ended.connect(lambda _: None if stop.is_set() else self._draw(made))
             errand.start(lambda: made.extend(replay.outline(entry.audio, stop.is_set, entry.track)))
 
     def _draw(self, peaks: list[float] | None = None) -> None:

@@ -64,7 +64,7 @@ class TranscriptPage(QWidget):
         self.export = Button("Export", icon="save", keys="Ctrl+E")
         self.exports = ExportMenu(self, self._as_shown, self.trouble, self.remark)
         self.export.setMenu(self.exports)
-        self.pause = Button("Pause", lambda: self.entry and runner.pause(self.entry.id), kind="quiet")
+        self.pause = Button("Pause", self._pause, kind="quiet")
         self.progress.add_button(self.pause)
 
         self.choices = Choices()
@@ -157,7 +157,7 @@ class TranscriptPage(QWidget):
     def _connect_document(self) -> None:
         document, transport = self.document, self.transport
         document.play_from.connect(transport.play)
-        document.pointed_at.connect(lambda seconds: transport.playing or transport.seek(seconds))
+        document.pointed_at.connect(lambda seconds: None if transport.playing else transport.seek(seconds))
         document.edited.connect(self._note_edit)
         transport.changed.connect(
             lambda: document.mark_spoken(transport.position_seconds if transport.playing else None)
@@ -187,6 +187,10 @@ class TranscriptPage(QWidget):
         self._offering = not self._offering
         self._refresh()
 
+    def _pause(self) -> None:
+        if self.entry:
+            self._runner.pause(self.entry.id)
+
     def _resume(self) -> None:
         if self.entry:
             self._runner.resume(self.entry.id)
@@ -207,8 +211,10 @@ class TranscriptPage(QWidget):
         self.progress.follow(task)
         self.queue.setVisible(len(self._runner.tasks) > (task is not None))
         self.player.describe(entry, busy)
-        for control in (self.copy, self.search, *self.exports.text_actions):
-            control.setEnabled(self.has_text)
+        self.copy.setEnabled(self.has_text)
+        self.search.setEnabled(self.has_text)
+        for action in self.exports.text_actions:
+            action.setEnabled(self.has_text)
         self.export.setEnabled(self.has_text or readable)
         untouched = not (busy or entry.heard_seconds or self.has_text) and entry.state is not State.PAUSED
         self.again.setEnabled(readable and not untouched and (task is not None or not busy))

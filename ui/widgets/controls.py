@@ -117,7 +117,8 @@ class Choice(QComboBox):
         self.setItemDelegate(QStyledItemDelegate(self))  # The default one ignores the style sheet.
         self.setMaxVisibleItems(12)
         self.setFixedWidth(width)
-        self.activated.connect(lambda: key and preferences.remember(key, self.value))
+        if key:
+            self.activated.connect(lambda: preferences.remember(key, self.value))
 
     @property
     def value(self) -> str:
