@@ -1,10 +1,15 @@
 """A model's parameters: declared first, filled in when the backend loads them."""
 
+from __future__ import annotations
+
 from enum import Enum, auto
+from typing import TYPE_CHECKING
 
 from engine.compute.precision import Precision, WeightType
 from engine.compute.tensor import Tensor
-from engine.weights.source import Source
+
+if TYPE_CHECKING:  # The package loads ml_dtypes, which takes a second that the window cannot spare.
+    from engine.weights.source import Source
 
 
 class Role(Enum):
