@@ -35,6 +35,7 @@ from tests.support.sound import sound_server
 SENTENCES = Path(__file__).with_name("narration_sentences.txt").read_text(encoding="utf-8").splitlines()
 DAMAGES = ("cut short", "a phrase repeated", "noise", "silence")
 DAMAGED, LEAST_FOUND, MOST_FALSE = 20, 18, 4
+SEED = 1  # The check's rules were chosen on 0, so that one would flatter them.
 MOST_FIRST_SOUND_MS = 300
 MOST_MEMORY, MOST_TIME_PER_WORD = 1.2, 1.2  # For the long text, as a share of the short one's.
 BOOK_WORDS, PLAYBACK_MINUTES, LONG_WORDS, SHORT_WORDS = 200_000, 10.0, 30_000, 3_000
@@ -76,7 +77,7 @@ def _damaged(samples: Array, damage: str, random: np.random.Generator) -> Array:
     return random.normal(0, level, samples.shape).astype(np.float32).clip(-1, 1)
 
 
-def check(threads: int, model: str | None = None, seed: int = 0) -> list[Comparison]:
+def check(threads: int, model: str | None = None, seed: int = SEED) -> list[Comparison]:
     """A sentence counts as flagged if the check redid it or left it listed."""
     random = np.random.default_rng(seed)
     with _library() as library, closing(Runtime(EngineSettings(threads=threads))) as runtime:
@@ -246,7 +247,7 @@ def main() -> bool:
     add("--repeats", type=int, default=5)
     add("--only", choices=PARTS, action="append")
     add("--check-model")
-    add("--seed", type=int, default=0, help="chooses the sound, and which sentences are damaged")
+    add("--seed", type=int, default=SEED, help="chooses the sound, and which sentences are damaged")
     add("--book-words", type=int, default=BOOK_WORDS)
     add("--minutes", type=float, default=PLAYBACK_MINUTES)
     add("--words", type=int, nargs=2, default=(LONG_WORDS, SHORT_WORDS), metavar=("LONG", "SHORT"))

@@ -10,12 +10,13 @@ import numpy as np
 import soxr
 
 from app.events import Notice, Progress, Sound
+from app.narration import signs
 from app.narration.comparison import Finding, compare
 from app.narration.narrator import Narrator, joined
 from app.narration.parts import Checked, Clip, Verdict
 from app.narration.store import Narration
 from engine.errors import InputError
-from engine.recogniser import SAMPLE_RATE, Recogniser, RecognitionOptions
+from engine.recogniser import SAMPLE_RATE, Recogniser, RecognitionOptions, Word
 
 REDOS = 2
 GAP_SECONDS = 0.7  # Between sentences that are heard together.
@@ -26,29 +27,41 @@ BATCH_SECONDS = 29.0
 class Trial(NamedTuple):
     said: str
     sound: Sound
+    tagged: bool = False  # It may rightly hold sounds that are no words, such as laughter.
 
 
 def examine(recogniser: Recogniser, trials: Sequence[Trial], language: str | None) -> list[Finding]:
-    """They are heard together. One that seems faulty is heard again alone, as a neighbour may be to blame."""
+    """They are heard together, if the recogniser's times can tell them apart.
+
+    One that seems faulty gets no second hearing: a recogniser often smooths a real fault over, and a
+    needless redo does no harm.
+    """
+    timed = not recogniser.abilities.estimated_times
+    if len(trials) > 1 and not timed:
+        return [examine(recogniser, [trial], language)[0] for trial in trials]
     gap = np.zeros(round(GAP_SECONDS * SAMPLE_RATE), np.float32)
-    audio = [
-        np.concatenate([soxr.resample(sound.samples.mean(axis=1), sound.sample_rate, SAMPLE_RATE), gap])
-        for _, sound in trials
+    speech = [
+        soxr.resample(sound.samples.mean(axis=1), sound.sample_rate, SAMPLE_RATE) for _, sound, _ in trials
     ]
-    ends = [frames / SAMPLE_RATE - GAP_SECONDS / 2 for frames in accumulate(map(len, audio))]
-    heard = [""] * len(trials)
+    starts = [0.0, *accumulate(len(samples) / SAMPLE_RATE + GAP_SECONDS for samples in speech[:-1])]
+    heard: list[list[Word]] = [[] for _ in trials]
     spoken = language
+    audio = (np.concatenate([samples, gap]) for samples in speech)
     for passage in recogniser.transcribe(audio, RecognitionOptions(language)):
         spoken = spoken or passage.language
         for word in passage.words:
-            heard[bisect_right(ends[:-1], (word.start + word.end) / 2)] += word.text
-    findings = [compare(trial.said, text, spoken or "en") for trial, text in zip(trials, heard, strict=True)]
-    if len(trials) == 1:
-        return findings
-    return [
-        finding if finding.verdict == Verdict.SOUND else examine(recogniser, [trial], language)[0]
-        for trial, finding in zip(trials, findings, strict=True)
-    ]
+            index = bisect_right(starts, (word.start + word.end + GAP_SECONDS) / 2) - 1
+            heard[index].append(replace(word, start=word.start - starts[index], end=word.end - starts[index]))
+    findings = []
+    for trial, samples, words in zip(trials, speech, heard, strict=True):
+        finding = compare(trial.said, "".join(word.text for word in words), spoken or "en")
+        if finding.verdict == Verdict.SOUND and not trial.tagged:
+            if signs.breaks_off(samples):
+                finding = finding._replace(verdict=Verdict.CUT)
+            elif timed and signs.unwritten_letters(samples, words, spoken or "en") > signs.MOST_UNWRITTEN:
+                finding = finding._replace(verdict=Verdict.REPEATED)
+        findings.append(finding)
+    return findings
 
 
 def check_narration(recogniser: Recogniser, narration: Narration, narrator: Narrator) -> Iterator[object]:
@@ -96,7 +109,7 @@ def _check(
     recipes = [narration.recipe(clip.key) for clip in clips]
     synthesiser, _ = narrator.prepare(recipes[0].choice)
     trials = [
-        Trial(synthesiser.without_tags(recipe.said), narration.sound(clip))
+        Trial(words := synthesiser.without_tags(recipe.said), narration.sound(clip), words != recipe.said)
         for clip, recipe in zip(clips, recipes, strict=True)
     ]
     findings = examine(recogniser, trials, language)
@@ -108,7 +121,7 @@ def _check(
                 sound = joined(narrator.say(recipe, attempt))
             except InputError:  # With this seed the model made nothing.
                 continue
-            (finding,) = examine(recogniser, [Trial(trial.said, sound)], language)
+            (finding,) = examine(recogniser, [trial._replace(sound=sound)], language)
             if finding.verdict == Verdict.SOUND or finding.likeness > best.likeness:
                 best, clip = finding, narration.write_sound(clip.key, sound)
         clip = replace(clip, verdict=best.verdict, heard="" if best.verdict == Verdict.SOUND else best.heard)

@@ -12,6 +12,7 @@ class Verdict(StrEnum):
     SOUND = "sound"
     ACCEPTED = "accepted"  # The check flagged it, and the user overruled the check.
     SKIPPED = "skipped"
+    CUT = "cut"
     REPEATED = "repeated"
     GARBLED = "garbled"
     REFUSED = "refused"  # The model would not say it.
@@ -19,6 +20,7 @@ class Verdict(StrEnum):
 
 _FAULTS: dict[Verdict | None, str] = {
     Verdict.SKIPPED: "Words are missing",
+    Verdict.CUT: "It breaks off",
     Verdict.REPEATED: "Words are repeated or added",
     Verdict.GARBLED: "It is garbled",
     Verdict.REFUSED: "It was not spoken",

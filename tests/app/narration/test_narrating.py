@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from app import pronunciation
 from app.events import Notice, Sound
 from app.library import Library
+from app.narration import signs
 from app.narration.comparison import compare
 from app.narration.export import export
 from app.narration.parts import Begun, Check, Checked, Placed, Verdict
@@ -20,8 +21,10 @@ from app.narration.timeline import Timeline
 from app.voices.choice import VoiceChoice
 from app.worker.speaking import Narrating
 from engine.errors import AudioError, Cancelled, InputError
+from engine.recogniser import Word
 from engine.text.sentences import sentences
 from tests.support.narration import FakeRuntime, hummed
+from tests.support.sound import tone
 
 FIRST, SECOND, THIRD = "The boat came home.", "It was very late in the evening.", "Nobody saw it arrive."
 TEXT = f"{FIRST} {SECOND}\n\n{THIRD}"
@@ -201,6 +204,14 @@ def test_the_check_redoes_a_sentence_twice_and_then_lists_its_best_attempt(make)
         None,
     ]
     assert played(narration) == f"{FIRST} It was very late {THIRD}" and narration.state == "flagged"
+
+
+def test_a_fault_that_the_recogniser_smooths_over_is_found_in_the_sound():
+    words = [Word(0.3 * count, 0.3 * count + 0.3, " word") for count in range(6)]
+    whole, longer = (np.concatenate([tone(200, seconds, 16_000), np.zeros(800)]) for seconds in (1.8, 3))
+    assert not signs.breaks_off(whole) and signs.breaks_off(whole[:20_000])
+    assert signs.unwritten_letters(whole, words, "en") < 1
+    assert signs.unwritten_letters(longer, words, "en") > signs.MOST_UNWRITTEN
 
 
 def test_a_language_that_the_recogniser_lacks_is_said_to_be_unchecked(make):
