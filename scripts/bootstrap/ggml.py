@@ -37,6 +37,16 @@ def wants_vulkan(machine: Machine) -> bool:
     return "vulkan" in kinds and not ("cuda" in kinds and machine.which("nvcc"))
 
 
+def _vulkan_lack(machine: Machine) -> str | None:
+    if "VULKAN_SDK" in os.environ:
+        return None
+    if system.missing(machine, system.VULKAN):
+        return "Vulkan's build tools are missing"
+    if not machine.has("file:include/vulkan/vulkan_core.h=VkLayerSettingEXT"):
+        return "this system's Vulkan headers are too old for ggml (set VULKAN_SDK to a newer Vulkan SDK)"
+    return None
+
+
 def plan(machine: Machine) -> Plan:
     builds, remarks = [], []
 
@@ -59,10 +69,10 @@ def plan(machine: Machine) -> Plan:
                 "There is an NVIDIA GPU but no nvcc. For CUDA, install its toolkit and run this again."
             )
     if "vulkan" in kinds:
-        if not system.missing(machine, system.VULKAN):
+        if lack := _vulkan_lack(machine):
+            remarks += [] if builds else [f"There is a GPU, but {lack}, so Sayso will use the CPU."]
+        else:
             add("Vulkan")
-        elif not builds:
-            remarks.append("There is a GPU, but Vulkan's build tools are missing, so Sayso will use the CPU.")
     add("the CPU")
     return Plan(builds, remarks)
 

@@ -35,14 +35,15 @@ class Machine:
         return shutil.which(program) or shutil.which(program, path="/usr/local/cuda/bin:/opt/cuda/bin")
 
     def has(self, need: str) -> bool:
-        """A need is written `program:NAME`, `library:SONAME`, `module:NAME` or `file:PATTERN`."""
+        """A need is `program:NAME`, `library:SONAME`, `module:NAME` or `file:PATTERN[=WORD]`."""
         kind, name = need.split(":")
         if kind == "program":
             return self.which(name) is not None
         if kind == "module":
             return importlib.util.find_spec(name) is not None
         if kind == "file":
-            return any(Path("/usr").glob(name))
+            pattern, _, word = name.partition("=")
+            return any(word.encode() in path.read_bytes() for path in Path("/usr").glob(pattern))
         try:
             ctypes.CDLL(name)
         except OSError:

@@ -10,6 +10,8 @@ import pytest
 from scripts.bootstrap.environment import set_up
 from scripts.bootstrap.machine import ROOT, Machine, SetupError
 
+NEW_HEADERS = "include/vulkan/vulkan_core.h=VkLayerSettingEXT"
+
 
 class Imagined(Machine):
     def __init__(
@@ -74,6 +76,7 @@ def root(tmp_path, monkeypatch):
         ({"gpus": ["cuda", "vulkan"], "lacks": ["nvcc"]}, {"VULKAN"}, "no nvcc"),
         ({"gpus": ["vulkan"], "lacks": ["glslc"]}, set(), "will use the CPU"),
         ({"gpus": ["vulkan"], "lacks": ["glslc"], "is_root": True}, {"VULKAN"}, "packages: glslc"),
+        ({"gpus": ["vulkan"], "lacks": [NEW_HEADERS]}, set(), "headers are too old"),
         ({"system": "darwin", "architecture": "arm64"}, {"METAL", "METAL_EMBED_LIBRARY"}, "for Metal"),
         ({"system": "darwin"}, set(), "for the CPU"),
     ],
