@@ -74,7 +74,7 @@ def _damaged(samples: Array, damage: str, random: np.random.Generator) -> Array:
         stop = start + round(size * random.uniform(0.3, 0.45))
         return np.concatenate([samples[:stop], samples[start:]])
     level = samples.std() if damage == "noise" else 0
-    return random.normal(0, level, samples.shape).astype(np.float32).clip(-1, 1)
+    return np.asarray(random.normal(0, level, samples.shape), np.float32).clip(-1, 1)
 
 
 def check(threads: int, model: str | None = None, seed: int = SEED) -> list[Comparison]:
