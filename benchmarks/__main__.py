@@ -1,24 +1,27 @@
-"""Sayso beside its peers on the CPU, as median (least to most). Exit status 1 is a missed target."""
+"""Sayso on the CPU, beside its peers, as median (least to most). Exit status 1 is a missed target."""
 
 import argparse
-
-from benchmarks import piper, whisper
-
-PARTS = {
-    f"{module.__name__.split('.')[-1]}-{name}": part
-    for module in (whisper, piper)
-    for name, part in module.PARTS.items()
-}
+from importlib import import_module
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("--threads", type=int, default=2)
 parser.add_argument("--repeats", type=int, default=3)
-parser.add_argument("--only", choices=PARTS, action="append")
+parser.add_argument(
+    "--only",
+    action="append",
+    metavar="NAME",
+    help="whisper, piper or library, or one part, such as whisper-speed (default: whisper and piper)",
+)
 arguments = parser.parse_args()
 
 met = True
-for name in arguments.only or PARTS:
-    for comparison in PARTS[name](arguments.threads, arguments.repeats):
-        print(comparison, flush=True)
-        met &= comparison.met
+for name in arguments.only or ("whisper", "piper"):
+    subject, _, wanted = name.partition("-")
+    parts = import_module(f"benchmarks.{subject}").PARTS if subject in ("whisper", "piper", "library") else {}
+    if not parts or (wanted and wanted not in parts):
+        parser.error(f"there is no benchmark '{name}'")
+    for part in [wanted] if wanted else parts:
+        for comparison in parts[part](arguments.threads, arguments.repeats):
+            print(comparison, flush=True)
+            met &= comparison.met
 raise SystemExit(not met)

@@ -1,6 +1,5 @@
 """The window with a large library and a long transcript, and the memory that a long file takes."""
 
-import argparse
 import os
 import subprocess
 import sys
@@ -176,14 +175,3 @@ PARTS: dict[str, Callable[[int, int], list[Comparison]]] = {
     "launch": lambda threads, repeats: launch(repeats),
     "memory": lambda threads, repeats: memory(threads),
 }
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--only", choices=PARTS, action="append")
-    given = parser.parse_args()
-    results = [each for part in given.only or PARTS for each in PARTS[part](given.threads, given.repeats)]
-    print(*results, sep="\n")
-    raise SystemExit(not all(each.met for each in results))

@@ -1,6 +1,5 @@
 """Piper beside piper-tts on onnxruntime: speed, time to first sound, and how well it is understood."""
 
-import argparse
 import json
 import re
 import statistics
@@ -153,22 +152,3 @@ PARTS: dict[str, Callable[[int, int], list[Comparison]]] = {
     "high": lambda threads, repeats: speed(HIGH, threads, repeats),
     "round-trip": lambda threads, repeats: [round_trip(threads, min(repeats, TAKES))],
 }
-
-
-def run(threads: int, repeats: int, parts: tuple[str, ...] = tuple(PARTS)) -> bool:
-    """Print each comparison as median (least to most). True if every target is met."""
-    met = True
-    for part in parts:
-        for comparison in PARTS[part](threads, repeats):
-            print(comparison, flush=True)
-            met &= comparison.met
-    return met
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--only", choices=PARTS, action="append")
-    arguments = parser.parse_args()
-    raise SystemExit(not run(arguments.threads, arguments.repeats, tuple(arguments.only or PARTS)))
