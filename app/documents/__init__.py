@@ -10,7 +10,7 @@ from app.documents.document import MOST_CHARACTERS, Block, Chapter, Contents, Do
 from app.text_input import read_stream
 from engine.errors import InputError
 
-__all__ = ["EXTENSIONS", "MOST_CHARACTERS", "Chapter", "Document", "from_text", "read"]
+__all__ = ["EXTENSIONS", "MOST_CHARACTERS", "Chapter", "Document", "are_documents", "from_text", "read"]
 
 EXTENSIONS = ("txt", "md", "markdown", "docx", "epub", "pdf")
 
@@ -87,3 +87,8 @@ def _archived(path: Path) -> Contents:
     ) as error:
         raise damaged(str(path)) from error
     raise InputError(f"{path} is an archive, but not DOCX or EPUB; save its text as one of those, or as TXT.")
+
+
+def are_documents(paths: list[Path]) -> bool:
+    """Going by their names alone."""
+    return all(path.suffix[1:].lower() in EXTENSIONS for path in paths)

@@ -206,6 +206,7 @@ def test_a_dropped_document_opens_with_its_chapters(window, panel, until, tmp_pa
     (tmp_path / "bad.docx").write_bytes(bytes(range(256)))
     drop(window, tmp_path / "bad.docx")
     until(panel.trouble.isVisible)
+    window.bring_forward(window.panels[0])  # A document goes to Speak from either panel.
     drop(window, tmp_path / "tale.md")
     until(lambda: panel.project)
     window.library.rename(panel.shown_item, "A <b>tale")

@@ -125,9 +125,9 @@ class SpeakPanel(Panel):
         self.desk.close(item)
 
     def drop_hint(self, paths: list[Path]) -> str | None:
-        from app.documents import EXTENSIONS
+        from app.documents import are_documents
 
-        return "Drop to read aloud" if all(path.suffix[1:].lower() in EXTENSIONS for path in paths) else None
+        return "Drop to read aloud" if are_documents(paths) else None
 
     def ask_for_document(self) -> None:
         self.open_files(dialogs.ask_to_open(self, "Open a document"))

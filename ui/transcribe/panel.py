@@ -101,7 +101,11 @@ class TranscribePanel(Panel):
                 self._pages.setCurrentWidget(self.recording_page if self.recorder else self.start_page)
             self._refresh()
 
-    def drop_hint(self, paths: list[Path]) -> str:
+    def drop_hint(self, paths: list[Path]) -> str | None:
+        from app.documents import are_documents
+
+        if are_documents(paths):
+            return None
         return "Drop to transcribe" if len(paths) == 1 else f"Drop to transcribe {len(paths)} files"
 
     def open_files(self, paths: list[Path]) -> None:
