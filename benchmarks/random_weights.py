@@ -10,7 +10,7 @@ import numpy as np
 
 from engine.compute.precision import FULL, WeightType
 from engine.compute.tensor import Array, Shape
-from engine.weights.checkpoint import FLOATS, Checkpoint
+from engine.weights.checkpoint import Checkpoint, numpy_type
 from engine.weights.loader import Scope
 from engine.weights.source import Source
 
@@ -50,7 +50,7 @@ def write_safetensors(
     path: Path, layout: Layout, stored: WeightType = WeightType.BF16, seed: int = 0
 ) -> None:
     """Written as fast as the disk allows: a large tensor repeats a pool of random values."""
-    dtype, random = np.dtype(FLOATS[stored]), np.random.default_rng(seed)
+    dtype, random = np.dtype(numpy_type(stored.name)), np.random.default_rng(seed)
     header, offset = {}, 0
     for name, shape in layout.items():
         size = math.prod(shape) * dtype.itemsize

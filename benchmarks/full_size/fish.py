@@ -10,12 +10,11 @@ import numpy as np
 
 from benchmarks.full_size.speaking import measure, write_tokenizer
 from benchmarks.random_weights import Layout, layout_of, random_values, write_safetensors
-from engine.compute.precision import WeightType
 from engine.compute.tensor import Array
 from engine.families.fish.codec import SoundDecoder, SoundEncoder
 from engine.families.fish.config import PUBLISHED_CODEC, CodecConfig, ModelConfig
 from engine.families.fish.model import LanguageModel
-from engine.weights.checkpoint import FLOATS
+from engine.weights.checkpoint import numpy_type
 from engine.weights.config import Settings
 
 __all__ = ["measure", "write"]
@@ -70,7 +69,7 @@ def random_codec(config: CodecConfig) -> dict[str, Array]:
 def set_token_row(folder: Path, token: int, values: Array) -> None:
     with (folder / SHARDS[0]).open("r+b") as file:
         header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
-        row = values.astype(FLOATS[WeightType.BF16]).tobytes()
+        row = values.astype(numpy_type("BF16")).tobytes()
         file.seek(header[TOKENS]["data_offsets"][0] + token * len(row), 1)
         file.write(row)
 

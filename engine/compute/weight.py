@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from engine.compute.precision import Precision, WeightType
 from engine.compute.tensor import Tensor
 
-if TYPE_CHECKING:  # The package loads ml_dtypes, which takes a second that the window cannot spare.
+if TYPE_CHECKING:  # Importing the package would bring in every checkpoint reader.
     from engine.weights.source import Source
 
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from engine.compute.precision import WeightType
@@ -18,18 +17,24 @@ from engine.weights.source import Source
 AGAIN = "download the model again"
 MAX_HEADER_BYTES = 100_000_000
 
-FLOATS: dict[WeightType, Any] = {
-    WeightType.F32: np.float32,
-    WeightType.F16: np.float16,
-    WeightType.BF16: ml_dtypes.bfloat16,
-}
-NUMBERS: dict[str, Any] = {kind.name: dtype for kind, dtype in FLOATS.items()} | {
+_NUMBERS: dict[str, Any] = {
+    "F32": np.float32,
+    "F16": np.float16,
     "F64": np.float64,
     "I64": np.int64,
     "I32": np.int32,
     "U8": np.uint8,
     "BOOL": np.bool_,
 }
+
+
+def numpy_type(name: str) -> Any:
+    """From the name that safetensors and GGUF give a format."""
+    if name == "BF16":
+        import ml_dtypes  # It takes a second to import, which the default models need not pay.
+
+        return ml_dtypes.bfloat16
+    return _NUMBERS[name]
 
 
 @dataclass(frozen=True)
@@ -113,7 +118,9 @@ def file_source(name: str, path: Path, offset: int, dtype: Any, shape: Shape) ->
         values = read_values(path, first, dtype, (stop - start) * row_values)
         return values.astype(np.float32, copy=False).reshape(stop - start, *shape[1:])
 
-    stored = next((kind for kind, known in FLOATS.items() if known == dtype), WeightType.F32)
+    stored = {"float16": WeightType.F16, "bfloat16": WeightType.BF16}.get(
+        np.dtype(dtype).name, WeightType.F32
+    )
     return Source(name, shape, stored, rows)
 
 
@@ -126,7 +133,7 @@ def _safetensors_sources(path: Path) -> Iterable[Source]:
         header = json.loads(read_values(path, 8, np.uint8, header_bytes).tobytes())
         header.pop("__metadata__", None)
         for name, entry in header.items():
-            dtype, shape = NUMBERS[entry["dtype"]], tuple(int(size) for size in entry["shape"])
+            dtype, shape = numpy_type(entry["dtype"]), tuple(int(size) for size in entry["shape"])
             start, stop = (8 + header_bytes + int(offset) for offset in entry["data_offsets"])
             if stop - start != math.prod(shape) * np.dtype(dtype).itemsize or not 0 <= start <= stop:
                 raise ValueError(f"tensor '{name}' has the wrong size")

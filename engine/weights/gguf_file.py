@@ -17,7 +17,7 @@ from gguf import GGML_QUANT_SIZES, GGUF_DEFAULT_ALIGNMENT, GGMLQuantizationType,
 from engine.compute.precision import WeightType
 from engine.compute.tensor import Array, Shape
 from engine.errors import CheckpointError
-from engine.weights.checkpoint import AGAIN, NUMBERS, Checkpoint, Embedded, file_source, read_values
+from engine.weights.checkpoint import AGAIN, Checkpoint, Embedded, file_source, numpy_type, read_values
 from engine.weights.source import Source
 
 _SCALARS = dict(zip((0, 1, 2, 3, 4, 5, 6, 7, 10, 11, 12), "BbHhIif?Qqd", strict=True))  # By `GGUFValueType`.
@@ -104,8 +104,8 @@ def _source(path: Path, file_bytes: int, start: int, entry: _Entry) -> Source:
         raise ValueError(f"the rows of tensor '{name}' do not fill its blocks")
     if start + math.prod(shape) // block_values * block_bytes > file_bytes:
         raise CheckpointError(f"{path} is cut short before the end of tensor '{name}'; {AGAIN}.")
-    if kind.name in NUMBERS:
-        return file_source(name, path, start, NUMBERS[kind.name], shape)
+    if kind.name in ("F32", "F16", "BF16", "F64", "I32", "I64"):
+        return file_source(name, path, start, numpy_type(kind.name), shape)
     row_values = math.prod(shape[1:])
 
     def blocks(first: int, stop: int) -> Array:
