@@ -144,10 +144,12 @@ _SIGNATURES = {
 }
 
 
-@ctypes.CFUNCTYPE(None, ctypes.c_int, ctypes.c_char_p, ctypes.c_void_p)
 def _log(level: int, text: bytes, _: int) -> None:
     is_error = level == 4
     log.log(logging.ERROR if is_error else logging.DEBUG, text.decode(errors="replace").rstrip())
+
+
+_LOG_CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_int, ctypes.c_char_p, ctypes.c_void_p)(_log)
 
 
 def library_folder() -> Path:
@@ -173,7 +175,7 @@ class Library:
                 function = getattr(parts[0], f"ggml_{name}", None) or getattr(parts[1], f"ggml_{name}")
                 function.restype, function.argtypes = _CODES[result], [_CODES[code] for code in arguments]
                 setattr(self, name, function)
-        self.log_set(_log, None)
+        self.log_set(_LOG_CALLBACK, None)
 
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(f"ggml_{name} is not bound")

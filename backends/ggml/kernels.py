@@ -199,7 +199,7 @@ class GgmlKernels:
         queries, keys, values = self._heads_first(graph.rows(q)), self._keys(k), self._keys(v)
         if node(values).type != node(keys).type:
             values = graph.typed(values, Type(node(keys).type))
-        hidden = mask and graph.reshape(graph.dense(mask), (mask.shape[0], 1, *mask.shape[1:]))
+        hidden = graph.reshape(graph.dense(mask), (mask.shape[0], 1, *mask.shape[1:])) if mask else None
         # Scheduled now, so that it reads the cache before any later write.
         mixed = graph.schedule(self.mix(q, queries, keys, values, hidden, scale))
         return graph.reshape(mixed, (*q.shape[:2], q.shape[2] * q.shape[3]))

@@ -128,15 +128,14 @@ class MlxKernels:
     def attention(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, scale: float) -> mx.array:
         # In the keys' format: converting the query costs far less than converting a cache.
         queries, keys, values = (_heads_first(x.handle.astype(k.handle.dtype)) for x in (q, k, v))
-        visible = mask and mask.handle[:, None]
+        visible = mask.handle[:, None] if mask else None
         mixed = mx.fast.scaled_dot_product_attention(queries, keys, values, scale=scale, mask=visible)
         return _heads_first(mixed).reshape(*q.shape[:2], -1).astype(q.handle.dtype)
 
     def embedding(self, table: Weight, ids: Tensor) -> mx.array:
         stored = table.handle
         if isinstance(stored, Quantised):
-            parts = (part[ids.handle] for part in stored.arrays)
-            return mx.dequantize(*parts, group_size=stored.group, bits=stored.bits)
+            return mx.dequantize(*stored.rows(ids.handle))
         return stored[ids.handle].astype(DTYPES[table.dtype])
 
     def _widens(self, x: Tensor, stored: Quantised) -> bool:
@@ -146,9 +145,9 @@ class MlxKernels:
     def linear(self, x: Tensor, weight: Weight, bias: Tensor | None) -> mx.array:
         stored = weight.handle
         if isinstance(stored, Quantised) and self._widens(x, stored):
-            stored = mx.dequantize(*stored.arrays, group_size=stored.group, bits=stored.bits)
+            stored = mx.dequantize(*stored)
         if isinstance(stored, Quantised):
-            result = mx.quantized_matmul(x.handle, *stored.arrays, group_size=stored.group, bits=stored.bits)
+            result = mx.quantized_matmul(x.handle, *stored[:3], group_size=stored.group, bits=stored.bits)
         elif bias is None:
             result = x.handle @ stored.T
         else:

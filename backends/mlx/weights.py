@@ -26,9 +26,16 @@ _GROUPS = (64, 32)
 
 
 class Quantised(NamedTuple):
-    arrays: tuple[mx.array, ...]  # Packed values, scales, offsets.
+    """In the order in which `mx.dequantize` takes them."""
+
+    packed: mx.array
+    scales: mx.array
+    offsets: mx.array
     group: int
     bits: int
+
+    def rows(self, ids: mx.array) -> "Quantised":
+        return Quantised(self.packed[ids], self.scales[ids], self.offsets[ids], self.group, self.bits)
 
 
 class _Format(NamedTuple):
@@ -109,5 +116,6 @@ def load(weights: Sequence[Weight], cache_stem: Path | None, progress: Progress)
     arrays = (path and _read(path, quantised)) or _convert(quantised, path, progress)
     for name, weight in quantised.items():
         _, group, bits = _format(weight, weight.wanted)
-        weight.handle = Quantised(tuple(arrays[name]), group, bits)
+        packed, scales, offsets = arrays[name]
+        weight.handle = Quantised(packed, scales, offsets, group, bits)
     mx.clear_cache()

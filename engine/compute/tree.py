@@ -25,7 +25,7 @@ def flatten(tree: Any, leaf_types: tuple[type, ...], leaves: list[Any]) -> Hasha
     if isinstance(tree, leaf_types):
         leaves.append(tree)
         return None
-    kind = type(tree)
+    kind: type = type(tree)
     if isinstance(tree, tuple | list):
         children = tree
     elif (names := _field_names(kind)) is not None:

@@ -15,7 +15,7 @@ from engine.weights.source import Source
 class Linear:
     def __init__(self, scope: Scope, weight: Source, bias: Source | None = None) -> None:
         self.weight = scope.matrix(weight)
-        self.bias = bias and scope.plain(bias)
+        self.bias = scope.plain(bias) if bias else None
 
     @staticmethod
     def named(scope: Scope, inputs: int, outputs: int, bias: bool = True) -> Linear:

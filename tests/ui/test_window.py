@@ -73,7 +73,15 @@ def test_tab_goes_through_the_start_page_in_reading_order(window, qtbot):
         names.append(window.focusWidget().accessibleName())
     assert names == [
         *("Speak", "Search", "Recent", "Show or hide the sidebar"),
-        *("Vocabulary…", "Translate to English", "Model", "Record", "Language", "Microphone", "Choose a file…"),
+        *(
+            "Vocabulary…",
+            "Translate to English",
+            "Model",
+            "Record",
+            "Language",
+            "Microphone",
+            "Choose a file…",
+        ),
     ]
 
 

@@ -77,7 +77,7 @@ class LiveTextView(QTextEdit):
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
-        if event.type() == QEvent.Type.PaletteChange and getattr(self, "_tentative", ()):
+        if event.type() == QEvent.Type.PaletteChange and getattr(self, "_tentative", None):
             self.add((), self._tentative)
 
     def resizeEvent(self, event: QResizeEvent) -> None:

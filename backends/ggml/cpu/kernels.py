@@ -49,7 +49,9 @@ class CpuKernels(GgmlKernels):
         _, _, steps, batch = node(windows).ne
         widen = TypeTraits.from_address(self.graph.g.get_type_traits(node(weights).type)).to_float
         shape = (batch, steps, node(weights).ne[1])
-        return self._custom("product", shape, [windows, weights, bias and self.graph.dense(bias)], widen)
+        return self._custom(
+            "product", shape, [windows, weights, self.graph.dense(bias) if bias else None], widen
+        )
 
     def linear(self, x: Tensor, weight: Weight, bias: Tensor | None) -> int:
         rows, kind = x.size // x.shape[-1], node(weight.handle).type
