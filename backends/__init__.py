@@ -12,6 +12,9 @@ from engine.errors import BackendUnavailable
 # Otherwise cuBLAS and MLX round the inputs of f32 products to 10 bits. Each reads this once, as it loads.
 os.environ.setdefault("NVIDIA_TF32_OVERRIDE", "0")
 os.environ.setdefault("MLX_ENABLE_TF32", "0")
+# ggml's OpenMP threads otherwise spin for milliseconds, on the core that a late sibling needs. On two busy
+# cores this took a whisper-tiny step from 97 ms to under 15, and on idle ones it cost nothing.
+os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 BACKENDS = ("mlx", "ggml")
 DEVICES = ("cpu", "cuda", "vulkan", "metal")
