@@ -87,6 +87,8 @@ class GgmlKernels:
         return self.op(op, first, self.graph.rows(b))
 
     def unary(self, op: Unary, x: Tensor) -> int:
+        if op == "step" and self.graph.device == "vulkan":  # Its own step gives 1 for zero.
+            return self.op("relu", self.op("sgn", self.graph.dense(x)))
         return self.op("gelu_erf" if op == "gelu" else op, self.graph.dense(x))
 
     def leaky_relu(self, x: Tensor, slope: float) -> int:
