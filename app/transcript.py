@@ -74,7 +74,7 @@ class Place:
     words_by_language: tuple[tuple[str, int], ...] = ()
 
 
-def _is_late_mark(word: Word) -> bool:
+def is_late_mark(word: Word) -> bool:
     """A streaming model may write a word's punctuation only once it hears what follows."""
     return word.start == word.end and not word.text[0].isspace() and not any(map(str.isalnum, word.text))
 
@@ -96,7 +96,7 @@ class Segmenter:
         for word in passage.words:
             if not word.text.strip():
                 continue
-            if _is_late_mark(word):
+            if is_late_mark(word):
                 if done and not self._open:
                     self._open = list(done.pop().words)
                 if not self._open:

@@ -10,7 +10,7 @@ from pathlib import Path
 from app.library.database import LibraryError
 from app.library.items import Library, storable
 from app.recognition import Recognition
-from app.transcript import Place, Segment, Segmenter, Transcript, ends_sentence
+from app.transcript import Place, Segment, Segmenter, Transcript, ends_sentence, is_late_mark
 from engine.recogniser import Passage, Word
 
 KIND = "transcript"
@@ -164,16 +164,18 @@ class Transcripts:
 
     def append_words(self, item: int, words: Iterable[Word], heard_seconds: float) -> None:
         """Settled words, as few at a time as they come. They carry on the last sentence if it is open."""
+        words = tuple(words)
         with self._database.transaction():
             segmenter = Segmenter()
             for row, detail in self._database.read(
                 "SELECT id, detail FROM passages WHERE item = ? ORDER BY position DESC, id DESC LIMIT 1", item
             ):
                 last = _segment(detail)
-                if not (last.doubtful or ends_sentence(last.words[-1].text)):
+                is_open = not ends_sentence(last.words[-1].text) or any(map(is_late_mark, words[:1]))
+                if is_open and not last.doubtful:
                     self._database.write("DELETE FROM passages WHERE id = ?", row)
                     words = (*last.words, *words)
-            self.append(item, segmenter.add(Passage(tuple(words), 0.0)) + segmenter.finish(), heard_seconds)
+            self.append(item, segmenter.add(Passage(words, 0.0)) + segmenter.finish(), heard_seconds)
 
     def edit(self, item: int, first_seconds: float, last_seconds: float, segments: Iterable[Segment]) -> None:
         """Put these in place of the segments that start at either moment, or between them."""

@@ -138,6 +138,15 @@ def test_settled_words_form_sentences_and_outlive_a_crash(library):
     assert len(library.recent()) == len(library.search("good morning")) == 1
 
 
+def test_a_closing_quote_that_settles_late_joins_its_sentence(library):
+    audio, transcripts = library.folder / "Take.wav", Transcripts(library)
+    audio.touch()
+    item = transcripts.add_recording(audio, Recognition())
+    for word in (Word(0, 1, ' "Go.'), Word(1, 1, '"'), Word(1, 2, " Now.")):
+        transcripts.append_words(item, [word], word.end)
+    assert [segment.text for segment in transcripts.transcript(item).segments] == ['"Go."', "Now."]
+
+
 COPY = """
 import sys
 from app.library import Library
