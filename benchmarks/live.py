@@ -3,7 +3,7 @@
 import argparse
 import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from itertools import cycle, groupby
@@ -158,11 +158,6 @@ def measure(
         ),
     ]
 
-
-# One pass at real pace takes seven minutes, so it is not repeated.
-PARTS: dict[str, Callable[[int, int], list[Comparison]]] = {
-    "tiny": lambda threads, repeats: measure("whisper-tiny", threads)
-}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.live", description=__doc__)

@@ -231,21 +231,13 @@ def scale(threads: int, long_words: int = LONG_WORDS, short_words: int = SHORT_W
     ]
 
 
-PARTS: dict[str, Callable[[int, int], list[Comparison]]] = {
-    "check": lambda threads, repeats: check(threads),
-    "first-sound": first_sound,
-    "playback": lambda threads, repeats: playback(threads),
-    "scale": lambda threads, repeats: scale(threads),
-}
-
-
 def main() -> bool:
     """True if every target is met."""
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--threads", type=int, default=2)
     add("--repeats", type=int, default=5)
-    add("--only", choices=PARTS, action="append")
+    add("--only", choices=("check", "first-sound", "playback", "scale"), action="append")
     add("--check-model")
     add("--seed", type=int, default=SEED, help="chooses the sound, and which sentences are damaged")
     add("--book-words", type=int, default=BOOK_WORDS)
