@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from benchmarks.full_size.speaking import measure, write_tokenizer
-from benchmarks.random_weights import Layout, layout_of, random_values, write_safetensors
 from engine.compute.tensor import Array
 from engine.families.fish.codec import SoundDecoder, SoundEncoder
 from engine.families.fish.config import PUBLISHED_CODEC, CodecConfig, ModelConfig
 from engine.families.fish.model import LanguageModel
 from engine.weights.checkpoint import numpy_type
 from engine.weights.config import Settings
+from engine.weights.stand_in import Layout, layout_of, random_values, write_safetensors
 
 __all__ = ["measure", "write"]
 

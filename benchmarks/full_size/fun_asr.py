@@ -8,7 +8,6 @@ from typing import Any
 
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
-from benchmarks.random_weights import layout_of, write_safetensors
 from engine.compute.backend import Backend
 from engine.compute.tensor import Array
 from engine.families.fun_asr import load
@@ -19,6 +18,7 @@ from engine.families.fun_asr.recogniser import FunAsrRecogniser
 from engine.recogniser import SAMPLE_RATE, RecognitionOptions
 from engine.weights.config import Settings
 from engine.weights.loader import LoadOptions
+from engine.weights.stand_in import layout_of, write_safetensors
 
 TOKENS_PER_SECOND = 4
 QUICK_SECONDS = 14

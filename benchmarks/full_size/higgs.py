@@ -8,12 +8,12 @@ import ml_dtypes
 import numpy as np
 
 from benchmarks.full_size.speaking import measure, write_tokenizer
-from benchmarks.random_weights import Layout, layout_of, write_safetensors
 from engine.compute.tensor import Array
 from engine.families.higgs import CODEC, declare
 from engine.families.higgs.config import Config
 from engine.families.higgs.tags import TAGS
 from engine.families.higgs.talker import MARKERS
+from engine.weights.stand_in import Layout, layout_of, write_safetensors
 
 __all__ = ["measure", "write"]
 

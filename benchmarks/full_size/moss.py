@@ -10,13 +10,13 @@ import ml_dtypes
 import numpy as np
 
 from benchmarks.full_size.speaking import measure, write_tokenizer
-from benchmarks.random_weights import Layout, layout_of, write_safetensors
 from engine.compute.precision import WeightType
 from engine.compute.tensor import Array
 from engine.families.moss import CODEC_FOLDER
 from engine.families.moss.codec import CodecConfig, SoundDecoder, SoundEncoder
 from engine.families.moss.model import Config, Network
 from engine.weights.config import Settings
+from engine.weights.stand_in import Layout, layout_of, write_safetensors
 
 __all__ = ["measure", "write"]
 

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.random_weights import layout_of, write_safetensors
 from engine.compute.backend import Backend
 from engine.compute.tensor import Array
 from engine.decoding.sampling import Draw
@@ -23,6 +22,7 @@ from engine.profile import Stage
 from engine.recogniser import SAMPLE_RATE, RecognitionOptions
 from engine.weights.config import Settings
 from engine.weights.loader import LoadOptions
+from engine.weights.stand_in import layout_of, write_safetensors
 
 CONTROLS = 1000
 

@@ -7,7 +7,6 @@ import pytest
 import torch
 
 from benchmarks.full_size import fish as full_size
-from benchmarks.random_weights import layout_of
 from engine.compute.precision import FULL, WeightType
 from engine.errors import CheckpointError
 from engine.families import load_recogniser
@@ -18,6 +17,7 @@ from engine.weights.checkpoint import Checkpoint
 from engine.weights.config import Settings
 from engine.weights.loader import LoadOptions, Scope
 from engine.weights.source import Source
+from engine.weights.stand_in import layout_of
 from tests.support import fish
 from tests.support.data import shared
 

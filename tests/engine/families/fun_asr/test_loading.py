@@ -14,13 +14,13 @@ from safetensors.torch import load_file, save_file
 import backends
 from app.cli import main
 from benchmarks.full_size import fun_asr as benchmark
-from benchmarks.random_weights import layout_of
 from engine.compute.precision import DType, PrecisionChoice, WeightType
 from engine.errors import CheckpointError, InputError
 from engine.families import load_recogniser
 from engine.families.fun_asr.model import Config, FunAsr
 from engine.weights.config import Settings
 from engine.weights.loader import LoadOptions
+from engine.weights.stand_in import layout_of
 from tests.support.data import joined, shared, utterances
 from tests.support.fun_asr import TINY, tiny_folder
 from tests.support.gguf_files import Kind, write_gguf

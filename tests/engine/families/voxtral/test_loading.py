@@ -10,7 +10,6 @@ from gguf import GGMLQuantizationType
 import backends
 from app import catalogue
 from benchmarks.full_size.voxtral import PUBLISHED
-from benchmarks.random_weights import layout_of
 from engine.errors import CheckpointError
 from engine.families import load_recogniser
 from engine.families.voxtral.language import LANGUAGES
@@ -18,6 +17,7 @@ from engine.families.voxtral.model import Config, Voxtral
 from engine.families.voxtral.tokens import read_vocabulary
 from engine.recogniser import RecognitionOptions
 from engine.weights.config import Settings
+from engine.weights.stand_in import layout_of
 from tests.support.data import shared
 from tests.support.gguf_files import write_gguf
 from tests.support.voxtral import F32, VOCABULARY, processor, speech, tiny_folder
