@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 import tests.support.torchaudio  # noqa: F401
-from benchmarks.full_size.fun_asr import write_tokenizer
+from engine.families.fun_asr.stand_in import write_tokenizer
 
 TINY = {
     "audio_config": {

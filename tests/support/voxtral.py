@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.full_size.voxtral import CONTROLS, PUBLISHED
 from engine.compute.precision import PrecisionChoice, WeightType
+from engine.families.voxtral.stand_in import CONTROLS, PUBLISHED
 from engine.families.voxtral.stream import ROWS_BEFORE, Runner, Token
 from engine.families.voxtral.tokens import PAD, WORD
 from engine.weights.loader import LoadOptions

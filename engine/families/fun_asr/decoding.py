@@ -1,5 +1,6 @@
 """Greedy decoding of several pieces at once, each in its own lane of the cache and at its own position."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -75,7 +76,7 @@ class Reader:
         audio = self.listen(pieces)
         for reading, rows in zip(readings, audio, strict=True):
             if not np.isfinite(rows).all():
-                reading.done = reading.failed = True
+                reading.add(0, math.nan)
         live = [index for index, reading in enumerate(readings) if not reading.done]
         lanes = self.reserve(len(prompt.before) + max(map(len, audio)) + len(prompt.after) + limit)
         for first in range(0, len(live), lanes):

@@ -13,15 +13,17 @@ from safetensors.torch import load_file, save_file
 
 import backends
 from app.cli import main
-from benchmarks.full_size import fun_asr as benchmark
 from engine.compute.precision import DType, PrecisionChoice, WeightType
 from engine.errors import CheckpointError, InputError
 from engine.families import load_recogniser
+from engine.families.fun_asr import stand_in
 from engine.families.fun_asr.model import Config, FunAsr
+from engine.profile import Stage
+from engine.recogniser import RecognitionOptions
 from engine.weights.config import Settings
 from engine.weights.loader import LoadOptions
 from engine.weights.stand_in import layout_of
-from tests.support.data import joined, shared, utterances
+from tests.support.data import shared, utterances
 from tests.support.fun_asr import TINY, tiny_folder
 from tests.support.gguf_files import Kind, write_gguf
 
@@ -146,8 +148,9 @@ def test_a_gguf_file_alone_gives_what_its_folder_gives(tmp_path, weights, capsys
     assert outputs[0] == outputs[1]
 
 
-def test_the_benchmark_writes_four_tokens_a_second(tmp_path):
-    benchmark.write(tmp_path, TINY)
-    audio, _ = joined(utterances("en/test-other")[:4], gap_seconds=1.5)
-    figures = benchmark.measure(tmp_path, backends.create("ggml", "cpu", 1), LoadOptions(), audio, quick=True)
-    assert figures["tokens_per_audio_second"] == pytest.approx(4, abs=0.15)
+def test_the_stand_in_takes_four_steps_for_a_second_of_speech(tmp_path):
+    stand_in.write(tmp_path, TINY)
+    backend, audio = backends.create("ggml", "cpu", 1), utterances("en/test-other")[0].audio
+    passages = list(stand_in.load(tmp_path, backend, LoadOptions()).transcribe([audio], RecognitionOptions()))
+    assert passages[0].words[0].text == " The"
+    assert backend.profile.calls[Stage.STEP] == pytest.approx(4 * len(audio) / 16_000, abs=3)

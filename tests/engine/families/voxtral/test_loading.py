@@ -9,11 +9,11 @@ from gguf import GGMLQuantizationType
 
 import backends
 from app import catalogue
-from benchmarks.full_size.voxtral import PUBLISHED
 from engine.errors import CheckpointError
 from engine.families import load_recogniser
 from engine.families.voxtral.language import LANGUAGES
 from engine.families.voxtral.model import Config, Voxtral
+from engine.families.voxtral.stand_in import PUBLISHED
 from engine.families.voxtral.tokens import read_vocabulary
 from engine.recogniser import RecognitionOptions
 from engine.weights.config import Settings

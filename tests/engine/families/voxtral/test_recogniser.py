@@ -15,12 +15,11 @@ from hypothesis import strategies as st
 
 import backends
 from app.cli import main
-from benchmarks.full_size import voxtral as benchmark
 from engine.compute.precision import PrecisionChoice, WeightType
 from engine.decoding.sampling import Draw, Sampling, SamplingChoice
 from engine.errors import InputError
 from engine.families import load_recogniser
-from engine.families.voxtral import load_parts
+from engine.families.voxtral import load_parts, stand_in
 from engine.families.voxtral.recogniser import VoxtralRecogniser
 from engine.families.voxtral.stream import Runner, Stream, Token
 from engine.families.voxtral.tokens import PAD
@@ -114,7 +113,7 @@ def test_each_small_chunk_gets_one_step_before_the_next_is_read_and_a_hundred_co
 def test_guessing_padding_halves_the_steps_of_speech_from_a_file():
     backend = cpu()
     model, vocabulary = load_parts(tiny_folder(), backend, F32)
-    patterned = VoxtralRecogniser(benchmark.Patterned(backend, model), vocabulary)
+    patterned = VoxtralRecogniser(stand_in.Patterned(backend, model), vocabulary)
     assert text_of(patterned.transcribe(chunks(speech(20), 16_000), GREEDY))
     assert backend.profile.calls[Stage.STEP] < 0.55 * 20 / 0.08
 
@@ -246,9 +245,9 @@ def test_every_weight_type_transcribes(kind):
     assert text_of(rounded.transcribe([speech(2.5)], GREEDY))
 
 
-def test_the_benchmark_runs_on_its_own_checkpoint_with_the_padding_of_real_speech(tmp_path):
-    pattern = benchmark.speech_pattern(2000)
+def test_the_stand_in_runs_on_its_own_checkpoint_with_the_padding_of_real_speech(tmp_path):
+    pattern = stand_in.speech_pattern(2000)
     assert pattern.count(PAD) / len(pattern) == 0.65
-    benchmark.write(tmp_path / "model", TINY)
-    figures = benchmark.measure(tmp_path / "model", cpu(), LoadOptions(), speech(6), quick=True)
-    assert min(figures["offline_times_real_time"], figures["streaming_times_real_time"]) > 0
+    stand_in.write(tmp_path / "model", TINY)
+    passages = stand_in.load(tmp_path / "model", cpu(), LoadOptions()).transcribe([speech(6)], GREEDY)
+    assert 10 < len(text_of(passages).split()) < 30

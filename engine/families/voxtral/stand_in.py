@@ -1,7 +1,6 @@
 """Voxtral Realtime at its published size, with random weights and the token pattern of real speech."""
 
 import json
-import time
 from base64 import b64encode
 from itertools import islice, product
 from pathlib import Path
@@ -14,12 +13,11 @@ from engine.compute.backend import Backend
 from engine.compute.tensor import Array
 from engine.decoding.sampling import Draw
 from engine.families.voxtral import load_parts
-from engine.families.voxtral.model import ROW_SAMPLES, Config, Voxtral
+from engine.families.voxtral.model import Config, Voxtral
 from engine.families.voxtral.recogniser import VoxtralRecogniser
-from engine.families.voxtral.stream import GUESSED_ROWS, Runner, State, Token
+from engine.families.voxtral.stream import Runner, State, Token
 from engine.families.voxtral.tokens import PAD, WORD
 from engine.profile import Stage
-from engine.recogniser import SAMPLE_RATE, RecognitionOptions
 from engine.weights.config import Settings
 from engine.weights.loader import LoadOptions
 from engine.weights.stand_in import layout_of, write_safetensors
@@ -88,52 +86,11 @@ class Patterned(Runner):
     def choose(self, state: State, position: int, tokens: list[int], rows: Array, by: Draw) -> list[Token]:
         chosen = super().choose(state, position, tokens, rows, by)
         if not all(token.probability for token in chosen):
-            raise RuntimeError(f"The logits at position {position} are not finite.")
+            raise ArithmeticError(f"The logits at position {position} are not finite.")
         return [Token(self._pattern[(position + at) % len(self._pattern)], 1) for at in range(len(chosen))]
 
 
-def _timed(name: str, runner: Runner, vocabulary: list[bytes], audio: Array, size: int) -> dict[str, float]:
-    """The first run builds the graphs; the second replays them."""
-    recogniser, profile = VoxtralRecogniser(runner, vocabulary), runner.backend.profile
-    chunks = np.split(audio, range(size, len(audio), size))
-    seconds, figures = len(audio) / SAMPLE_RATE, {}
-    for label in (f"{name}_first_run", name):
-        before, began = profile.seconds.copy(), time.perf_counter()
-        words = sum(len(passage.words) for passage in recogniser.transcribe(chunks, RecognitionOptions()))
-        figures[f"{label}_times_real_time"] = seconds / (time.perf_counter() - began)
-        if words < seconds:
-            raise RuntimeError(f"Only {words} words in {seconds:.0f} s: the audio must be unbroken speech.")
-    for stage in (Stage.FRONT_END, Stage.ENCODE, Stage.STEP, Stage.SAMPLE, Stage.DECODE):
-        spent = profile.seconds[stage] - before[stage]
-        figures[f"{name}_{stage.name.lower()}_ms_per_second"] = 1000 * spent / seconds
-    return figures
-
-
-def _step_ms(runner: Runner, position: int, count: int) -> float:
-    with runner.borrow(None) as state:
-        rows, times = np.zeros((count, state.decoder.config.width), np.float32), []
-        for _ in range(20):
-            began = time.perf_counter()
-            runner.choose(state, position, [PAD] * count, rows, Draw())
-            times.append(time.perf_counter() - began)
-    return 1000 * float(np.median(times))
-
-
-def measure(
-    folder: Path, backend: Backend, options: LoadOptions, audio: Array | None, quick: bool
-) -> dict[str, float]:
-    """Offline, audio comes a second at a time, as from a file; streaming, 80 ms at a time."""
-    if audio is None:
-        raise ValueError("Give some speech: the model does not run on anything else.")
-    model, vocabulary = load_parts(folder, backend, options)
-    runner = Patterned(backend, model)
-    offline, streaming = (
-        np.resize(audio, SAMPLE_RATE * length) for length in ((6, 4) if quick else (90, 40))
-    )
-    figures = _timed("offline", runner, vocabulary, offline, SAMPLE_RATE)
-    figures |= _timed("streaming", runner, vocabulary, streaming, ROW_SAMPLES)
-    if not quick:
-        for name, position in (("early", 200), ("full_window", 10_000)):
-            figures[f"step_{name}_ms"] = _step_ms(runner, position, 1)
-            figures[f"guessing_step_{name}_ms"] = _step_ms(runner, position, GUESSED_ROWS)
-    return figures
+def load(folder: Path, backend: Backend, options: LoadOptions) -> VoxtralRecogniser:
+    with backend.profile.stage(Stage.LOAD):
+        model, vocabulary = load_parts(folder, backend, options)
+        return VoxtralRecogniser(Patterned(backend, model), vocabulary)
