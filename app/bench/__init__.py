@@ -1,0 +1,1 @@
+"""How fast models run on this computer: measuring it, remembering it, and recommending from it."""
