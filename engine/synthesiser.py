@@ -1,7 +1,7 @@
 """A synthesiser: text and a voice in, audio chunks out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -62,6 +62,19 @@ class Synthesiser(ABC):
     @abstractmethod
     def speak(self, text: str, options: SpeechOptions) -> Iterator[Speech]:
         """Raises `InputError` before any sound if the text holds nothing that this voice can say."""
+
+    def speak_many(
+        self, requests: Iterable[tuple[str, SpeechOptions]]
+    ) -> Iterator[tuple[int, Speech | None]]:
+        """Each request's index with its sound, in order, and then with None. Requests may be interleaved.
+
+        They are read only as there is room for them. After an `InputError` in one, no more are read; all
+        before it are finished, and then it is raised, so it belongs to the first that is not finished.
+        """
+        for index, (text, options) in enumerate(requests):
+            for speech in self.speak(text, options):
+                yield index, speech
+            yield index, None
 
     def sentences(self, text: str, language: str) -> Iterator["Sentence"]:
         """For speaking a text a sentence at a time. Each carries the tags that are in force."""

@@ -8,11 +8,12 @@ import torch
 from mlx.utils import tree_flatten
 from mlx_audio.codec.models.fish_s1_dac import fish_s1_dac as dac
 from mlx_audio.tts.models.fish_qwen3_omni import Model, ModelConfig
+from safetensors.torch import load_file
 from tokenizers import Tokenizer
 
-from benchmarks.full_size import fish
 from engine.compute.precision import PrecisionChoice, WeightType
 from engine.families import load_synthesiser
+from engine.families.fish import stand_in as fish
 from engine.families.fish.config import PUBLISHED_CODEC
 from engine.weights.loader import LoadOptions
 
@@ -44,12 +45,13 @@ TINY_CODEC = PUBLISHED_CODEC | {
 def write_tiny(folder):
     """With the buffers that the published codec has among its weights."""
     fish.write(folder, TINY, TINY_CODEC)
-    tensors = torch.load(folder / "codec.pth")
+    tensors = load_file(folder / fish.CODEC)
     angles = torch.outer(torch.arange(2048.0), 1 / 10_000 ** (torch.arange(0, 64, 2) / 64))
     for name in ("encoder.block.4.block.5", "quantizer.pre_module", "quantizer.post_module"):
         tensors[f"{name}.freqs_cis"] = torch.stack([angles.cos(), angles.sin()], -1).bfloat16()
         tensors[f"{name}.causal_mask"] = torch.ones(16, 16).tril().bool()
     torch.save(tensors, folder / "codec.pth")
+    (folder / fish.CODEC).unlink()
     return folder
 
 

@@ -11,9 +11,9 @@ import torch
 from safetensors.torch import load_file, save_file
 from transformers import Qwen3Config, Qwen3Model
 
-from benchmarks.full_size.speaking import write_tokenizer
 from engine.compute.precision import PrecisionChoice, WeightType
 from engine.families import load_synthesiser
+from engine.speaking.stand_in import write_tokenizer
 from engine.weights.loader import LoadOptions
 from tests.support.torchaudio import torchaudio  # noqa: F401
 

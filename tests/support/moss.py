@@ -11,10 +11,10 @@ import ml_dtypes
 import numpy as np
 from safetensors.numpy import save_file
 
-from benchmarks.full_size.moss import CODEBOOKS, CODES, Sizes, never_stopping, write_settings
 from engine.compute.precision import PrecisionChoice, WeightType
 from engine.families import load_synthesiser
 from engine.families.moss import CODEC_FOLDER
+from engine.families.moss.stand_in import CODEBOOKS, CODES, Sizes, never_stopping, write_settings
 from engine.weights.loader import LoadOptions
 
 # The real levels and frame size, with windows short enough to slide.

@@ -1,5 +1,6 @@
 """Fish Audio S2 Pro, from the publisher's folder."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,6 +34,12 @@ def open_codec(folder: Path) -> Checkpoint:
 
 
 def load(path: Path, backend: Backend, options: LoadOptions) -> CodeSynthesiser:
+    return assemble(path, open_codec, backend, options)
+
+
+def assemble(
+    path: Path, codec_in: Callable[[Path], Checkpoint], backend: Backend, options: LoadOptions
+) -> CodeSynthesiser:
     folder = path if path.is_dir() else path.parent
     config = ModelConfig.read(Settings.read(model_file(path, "config.json")))
     codec_config = CodecConfig.read(CodecConfig.settings_in(folder))
@@ -42,7 +49,7 @@ def load(path: Path, backend: Backend, options: LoadOptions) -> CodeSynthesiser:
     prompt = Prompt(Vocabulary(model_file(path, "tokenizer.json")), config)
 
     precision = options.precision.settle()
-    scope, codec_scope = Scope(open_checkpoint(path), precision), Scope(open_codec(folder), precision)
+    scope, codec_scope = Scope(open_checkpoint(path), precision), Scope(codec_in(folder), precision)
     model = LanguageModel(scope, config)
     scope.refuse_unused()
     codec = FishCodec(codec_scope, codec_config, backend, options)

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.full_size.speaking import SENTENCE, write_tokenizer
 from engine.decoding.bpe import Vocabulary
 from engine.speaking.pieces import PIECE_SECONDS, Tags, encode_with_controls, pieces, spoken_seconds
+from engine.speaking.stand_in import write_tokenizer
+from tests.support.sentence import SENTENCE
 
 TAGS = Tags(
     pattern=re.compile(r"\[pause (?P<seconds>[\d.]+)s\]|\[[^\[\]]+\]|<speaker \d>"),

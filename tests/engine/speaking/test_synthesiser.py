@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import backends
-from benchmarks.full_size.speaking import SENTENCE
 from engine.compute.precision import DType
 from engine.decoding.sampling import Sampling, SamplingChoice
 from engine.errors import BackendUnavailable, Cancelled, InputError
@@ -19,6 +18,7 @@ from engine.speaking.synthesiser import CodeSynthesiser
 from engine.synthesiser import SpeechOptions, VoiceSample
 from engine.weights.loader import LoadOptions
 from engine.weights.stand_in import layout_of
+from tests.support.sentence import SENTENCE
 from tests.support.steps import normal, scope_of
 
 RATE, FRAME = 8000, 800

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks.full_size import fish as full_size
 from engine.compute.precision import FULL, WeightType
 from engine.errors import CheckpointError
 from engine.families import load_recogniser
+from engine.families.fish import stand_in
 from engine.families.fish.codec import FishCodec, SoundDecoder, SoundEncoder
 from engine.families.fish.config import CodecConfig, ModelConfig
 from engine.families.fish.model import LanguageModel
@@ -40,11 +40,11 @@ def scope_with(layout):
 
 def test_our_sizes_are_the_published_ones(tmp_path):
     folder = shared("models/fish_s2")
-    ours = ModelConfig.read(Settings(tmp_path, full_size.PUBLISHED))
+    ours = ModelConfig.read(Settings(tmp_path, stand_in.PUBLISHED))
     assert ours == ModelConfig.read(Settings.read(folder / "config.json"))
     built_in = CodecConfig.read(CodecConfig.settings_in(tmp_path))
     assert built_in == CodecConfig.read(CodecConfig.settings_in(folder))
-    assert full_size.codec_layout(built_in) == published("encode", "decode", "both")
+    assert stand_in.codec_layout(built_in) == published("encode", "decode", "both")
 
 
 def test_the_language_model_takes_exactly_the_published_tensors():
@@ -112,7 +112,7 @@ def edited(name, **changes):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (cut(full_size.SHARDS[1]), "00002.safetensors is cut short"),
+        (cut(stand_in.SHARDS[1]), "00002.safetensors is cut short"),
         (cut("codec.pth"), "codec.pth is cut short"),
         (cut("tokenizer.json"), "tokenizer.json"),
         (lambda folder: (folder / "codec.pth").unlink(), "Cannot read .*codec.pth"),

@@ -4,10 +4,10 @@ import soundfile
 from tokenizers import Tokenizer
 
 from app.cli import main
-from benchmarks.full_size import fish as full_size
 from engine.compute.precision import WeightType
 from engine.decoding.sampling import SamplingChoice
 from engine.errors import Cancelled, InputError
+from engine.families.fish import stand_in
 from engine.families.fish.prompt import TAGS
 from engine.profile import Stage
 from engine.speaking.parts import Hints, Voice
@@ -16,6 +16,7 @@ from engine.synthesiser import SpeechOptions, VoiceSample
 from engine.weights.loader import LoadOptions
 from tests.support import fish
 from tests.support.data import utterances
+from tests.support.fish import TINY, TINY_CODEC
 from tests.support.steps import assert_close, load, normal
 
 SAMPLE = VoiceSample(normal(20_000, 1) / 8, 16_000, "A sample.")
@@ -156,6 +157,9 @@ def test_the_command_speaks_from_a_folder_plain_and_cloned(tiny, tmp_path):
     assert not np.array_equal(speak("cloned", "--voice", "reader"), plain)
 
 
-def test_the_benchmark_runs(ggml, tiny):
-    figures = full_size.measure(tiny, ggml, LoadOptions(), None, quick=True)
-    assert figures["first_audio_ms"] > 0
+def test_the_stand_in_never_stops_by_itself(ggml, tmp_path):
+    stand_in.write(tmp_path, TINY, TINY_CODEC)
+    model = stand_in.load(tmp_path, ggml, LoadOptions())
+    options = SpeechOptions(seed=0, max_tokens=40)
+    made = sum(len(speech.samples) for speech in model.speak("Hi.", options))
+    assert made == 40 * model.codec.frame_samples

@@ -9,11 +9,10 @@ import pytest
 from safetensors.torch import load_file, save_file
 
 import backends
-from benchmarks.full_size import higgs as full_size
 from engine.compute.precision import PrecisionChoice, WeightType
 from engine.errors import CheckpointError
 from engine.families import load_recogniser
-from engine.families.higgs import SKIPPED
+from engine.families.higgs import SKIPPED, stand_in
 from engine.families.higgs.config import Config
 from engine.families.higgs.tags import TAGS
 from engine.synthesiser import SpeechOptions
@@ -43,12 +42,12 @@ def test_the_loader_takes_exactly_the_published_tensors():
                 else:
                     used[name] = tuple(map(int, row["shape"].split("x")))
     assert len(used) + len(skipped) == 929
-    assert full_size.layout(Config.read(folder)) == used
+    assert stand_in.layout(Config.read(folder)) == used
     assert [name for name in [*used, *skipped] if any(fnmatchcase(name, each) for each in SKIPPED)] == skipped
 
 
 def test_the_sizes_that_sayso_carries_are_the_published_ones(tmp_path):
-    (tmp_path / "config.json").write_text(json.dumps(full_size.PUBLISHED))
+    (tmp_path / "config.json").write_text(json.dumps(stand_in.PUBLISHED))
     assert Config.read(tmp_path) == Config.read(shared("models/higgs_v3"))
 
 
@@ -132,7 +131,7 @@ def test_a_codec_config_that_cannot_be_honoured_is_refused_by_key(tmp_path, key,
 
 def test_a_tokenizer_larger_than_the_weights_is_refused(tmp_path):
     folder = higgs.copy_of_tiny(tmp_path / "model")
-    full_size.write_tokenizer(
+    stand_in.write_tokenizer(
         folder / "tokenizer.json", {name: at for at, name in enumerate(higgs.CONTROLS, 2000)}
     )
     with pytest.raises(CheckpointError, match=r"tokenizer\.json has more tokens"):
@@ -144,8 +143,10 @@ def test_it_is_refused_as_a_recogniser():
         load_recogniser(higgs.tiny_folder(), backends.create("ggml", "cpu", threads=1), LoadOptions())
 
 
-def test_the_benchmark_runs_on_its_own_random_checkpoint(tmp_path):
-    full_size.write(tmp_path, higgs.SETTINGS, higgs.CODEC_SETTINGS)
+def test_the_stand_in_never_stops_by_itself(tmp_path):
+    stand_in.write(tmp_path, higgs.SETTINGS, higgs.CODEC_SETTINGS)
     options = LoadOptions(PrecisionChoice(WeightType.Q8_0))
-    figures = full_size.measure(tmp_path, backends.create("ggml", "cpu", threads=1), options, None, True)
-    assert figures["first_audio_ms"] > 0
+    model = stand_in.load(tmp_path, backends.create("ggml", "cpu", threads=1), options)
+    options = SpeechOptions(seed=0, max_tokens=40)
+    made = sum(len(speech.samples) for speech in model.speak("Hi.", options))
+    assert made == 40 * model.codec.frame_samples

@@ -6,11 +6,10 @@ import weakref
 import pytest
 from safetensors.numpy import load_file, save_file
 
-from benchmarks.full_size import moss as benchmark
 from engine.compute.precision import DType, PrecisionChoice, WeightType
 from engine.errors import CheckpointError, InputError
 from engine.families import load_recogniser, load_synthesiser
-from engine.families.moss import CODEC_FOLDER, CODEC_NAME
+from engine.families.moss import CODEC_FOLDER, CODEC_NAME, stand_in
 from engine.families.moss.codec import CodecConfig
 from engine.families.moss.model import Config
 from engine.synthesiser import SpeechOptions, VoiceSample
@@ -50,14 +49,14 @@ def test_the_published_configs_ask_for_exactly_the_published_tensors():
         for row in csv.DictReader(file, delimiter="\t"):
             for index in range(int(row["count"])):
                 expected[row["file"]][row["name"].format(i=index)] = tuple(map(int, row["shape"].split("x")))
-    assert benchmark.model_layout(published("config.json").values) == expected["lm"]
-    assert benchmark.codec_layout(published("codec_config.json").values) == expected["codec"]
+    assert stand_in.model_layout(published("config.json").values) == expected["lm"]
+    assert stand_in.codec_layout(published("codec_config.json").values) == expected["codec"]
 
 
-def test_the_benchmarks_configs_read_as_the_published_ones_do(tmp_path):
+def test_the_stand_ins_configs_read_as_the_published_ones_do(tmp_path):
     model, codec = (
-        Settings(tmp_path, make(benchmark.PUBLISHED))
-        for make in (benchmark.model_config, benchmark.codec_config)
+        Settings(tmp_path, make(stand_in.PUBLISHED))
+        for make in (stand_in.model_config, stand_in.codec_config)
     )
     assert Config.read(model) == Config.read(published("config.json"))
     config = CodecConfig.read(published("codec_config.json"), 12, 1024)
@@ -66,9 +65,12 @@ def test_the_benchmarks_configs_read_as_the_published_ones_do(tmp_path):
         assert [level.transformer.window for level in levels] == [125, 250, 400, 400, 400, 400]
 
 
-def test_the_benchmark_runs_at_a_tiny_size(ggml, tmp_path):
-    benchmark.write(tmp_path, TINY)
-    assert min(benchmark.measure(tmp_path, ggml, LoadOptions(), None, quick=True).values()) > 0
+def test_the_stand_in_never_stops_by_itself(ggml, tmp_path):
+    stand_in.write(tmp_path, TINY)
+    model = stand_in.load(tmp_path, ggml, LoadOptions())
+    options = SpeechOptions(seed=0, max_tokens=40)
+    made = sum(len(speech.samples) for speech in model.speak("Hi.", options))
+    assert made == 40 * model.codec.frame_samples
 
 
 def test_the_tied_copies_may_be_absent(ggml, folder):

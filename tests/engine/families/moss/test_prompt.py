@@ -6,10 +6,10 @@ from tokenizers import Regex, Tokenizer, models, pre_tokenizers
 from transformers import PreTrainedTokenizerFast
 
 from app import catalogue
-from benchmarks.full_size.moss import PUBLISHED, model_config
 from engine.decoding.bpe import Vocabulary
 from engine.families.moss.model import Config
 from engine.families.moss.prompt import LANGUAGES, Prompt
+from engine.families.moss.stand_in import PUBLISHED, model_config
 from engine.speaking.parts import Hints, Voice
 from engine.weights.config import Settings
 from tests.support.moss import random_codes, reference_model, tiny_folder

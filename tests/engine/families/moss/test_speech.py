@@ -8,13 +8,13 @@ import pytest
 import soundfile
 
 from app.cli import main
-from benchmarks.full_size.speaking import SENTENCE
 from engine.compute.precision import WeightType
 from engine.decoding.sampling import SamplingChoice
 from engine.errors import Cancelled
 from engine.speaking.parts import Hints, Voice
 from engine.synthesiser import SpeechOptions, VoiceSample
 from tests.support.moss import load, random_codes, reference_codec, reference_model, tiny_folder
+from tests.support.sentence import SENTENCE
 from tests.support.steps import assert_close, f32_tolerance, normal
 
 FRAME = 3840

@@ -6,19 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
-from benchmarks.full_size.speaking import measure, write_tokenizer
 from engine.compute.precision import WeightType
 from engine.compute.tensor import Array
-from engine.families.moss import CODEC_FOLDER
+from engine.families.moss import CODEC_FOLDER, load
 from engine.families.moss.codec import CodecConfig, SoundDecoder, SoundEncoder
 from engine.families.moss.model import Config, Network
+from engine.speaking.stand_in import mapped, write_tokenizer
 from engine.weights.config import Settings
 from engine.weights.stand_in import Layout, layout_of, write_safetensors
 
-__all__ = ["measure", "write"]
+__all__ = ["load", "write"]
 
 CODEBOOKS, CODES = 12, 1024
 # The name of each in config.json and in the tokenizer, and how far it is from the first control token.
@@ -179,15 +178,6 @@ def never_stopping(width: int) -> dict[str, Array]:
     }
 
 
-def _overwrite(path: Path, tensors: dict[str, Array]) -> None:
-    with path.open("r+b") as file:
-        size = int.from_bytes(file.read(8), "little")
-        header = json.loads(file.read(size))
-        for name, value in tensors.items():
-            file.seek(8 + size + header[name]["data_offsets"][0])
-            file.write(value.astype(ml_dtypes.bfloat16).tobytes())
-
-
 def shards(layout: Layout) -> dict[str, Layout]:
     """Three files, by name."""
     names, count = list(layout), math.ceil(len(layout) / 3)
@@ -215,6 +205,7 @@ def write_settings(folder: Path, sizes: Sizes) -> tuple[Layout, dict[str, Layout
 def write(folder: Path, sizes: Sizes = PUBLISHED) -> None:
     layout, files = write_settings(folder, sizes)
     write_safetensors(folder / "model.safetensors", layout)
-    _overwrite(folder / "model.safetensors", never_stopping(sizes.width))
+    for name, values in never_stopping(sizes.width).items():
+        mapped(folder / "model.safetensors", name)[:] = values
     for seed, (file, part) in enumerate(files.items(), 1):
         write_safetensors(folder / CODEC_FOLDER / file, part, WeightType.F32, seed)

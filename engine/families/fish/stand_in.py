@@ -1,4 +1,4 @@
-"""Fish S2 Pro at its published size and in its publisher's layout, with random weights."""
+"""Fish S2 Pro at its published size and in its publisher's layout, with random weights that never stop."""
 
 import json
 import math
@@ -8,16 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.full_size.speaking import measure, write_tokenizer
+from engine.compute.backend import Backend
+from engine.compute.precision import WeightType
 from engine.compute.tensor import Array
+from engine.families.fish import assemble
 from engine.families.fish.codec import SoundDecoder, SoundEncoder
 from engine.families.fish.config import PUBLISHED_CODEC, CodecConfig, ModelConfig
 from engine.families.fish.model import LanguageModel
-from engine.weights.checkpoint import numpy_type
+from engine.speaking.stand_in import mapped, write_tokenizer
+from engine.speaking.synthesiser import CodeSynthesiser
+from engine.weights.checkpoint import open_safetensors
 from engine.weights.config import Settings
+from engine.weights.loader import LoadOptions
 from engine.weights.stand_in import Layout, layout_of, random_values, write_safetensors
-
-__all__ = ["measure", "write"]
 
 _LAYERS = {"dim": 2560, "n_head": 32, "n_local_heads": 8, "head_dim": 128, "intermediate_size": 9728}
 _CONSTANTS = {"norm_eps": 1e-6, "rope_base": 1_000_000}
@@ -36,6 +39,7 @@ PUBLISHED: dict[str, Any] = {
 
 TOKENS = "text_model.model.embeddings.weight"
 SHARDS = ("model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors")
+CODEC = "stand_in_codec.safetensors"  # In place of codec.pth, which only PyTorch can write.
 _NORMED = {
     r"(en|de)coder\..*\.conv\.weight": (
         "parametrizations.weight.original0",
@@ -67,18 +71,12 @@ def random_codec(config: CodecConfig) -> dict[str, Array]:
 
 
 def set_token_row(folder: Path, token: int, values: Array) -> None:
-    with (folder / SHARDS[0]).open("r+b") as file:
-        header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
-        row = values.astype(numpy_type("BF16")).tobytes()
-        file.seek(header[TOKENS]["data_offsets"][0] + token * len(row), 1)
-        file.write(row)
+    mapped(folder / SHARDS[0], TOKENS)[token] = values
 
 
 def write(
     folder: Path, settings: dict[str, Any] = PUBLISHED, codec: dict[str, Any] = PUBLISHED_CODEC
 ) -> None:
-    import torch  # Only to write its own format.
-
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "config.json").write_text(json.dumps(settings))
     if codec != PUBLISHED_CODEC:
@@ -98,4 +96,10 @@ def write(
     set_token_row(folder, end, np.zeros(config.slow.width))
 
     tensors = random_codec(CodecConfig.read(CodecConfig.settings_in(folder)))
-    torch.save({name: torch.from_numpy(value) for name, value in tensors.items()}, folder / "codec.pth")
+    write_safetensors(folder / CODEC, {name: each.shape for name, each in tensors.items()}, WeightType.F32)
+    for name, values in tensors.items():
+        mapped(folder / CODEC, name)[:] = values
+
+
+def load(folder: Path, backend: Backend, options: LoadOptions) -> CodeSynthesiser:
+    return assemble(folder, lambda _: open_safetensors(folder / CODEC), backend, options)

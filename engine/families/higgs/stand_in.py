@@ -4,18 +4,14 @@ import json
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes
-import numpy as np
-
-from benchmarks.full_size.speaking import measure, write_tokenizer
-from engine.compute.tensor import Array
-from engine.families.higgs import CODEC, declare
+from engine.families.higgs import CODEC, declare, load
 from engine.families.higgs.config import Config
 from engine.families.higgs.tags import TAGS
 from engine.families.higgs.talker import MARKERS
+from engine.speaking.stand_in import mapped, write_tokenizer
 from engine.weights.stand_in import Layout, layout_of, write_safetensors
 
-__all__ = ["measure", "write"]
+__all__ = ["load", "write"]
 
 AUDIO_TABLE = "tied.embedding.modality_embeddings.0.embedding.weight"
 PUBLISHED: dict[str, Any] = {
@@ -45,15 +41,6 @@ def layout(config: Config) -> Layout:
     return tensors | {f"{normed}0": (1, 1, shape[2]), f"{normed}1": shape}
 
 
-def _mapped(path: Path, name: str) -> Array:
-    with path.open("rb") as file:
-        size = int.from_bytes(file.read(8), "little")
-        entry = json.loads(file.read(size))[name]
-    return np.memmap(
-        path, ml_dtypes.bfloat16, "r+", 8 + size + entry["data_offsets"][0], tuple(entry["shape"])
-    )
-
-
 def write(folder: Path, settings: dict[str, Any] = PUBLISHED, codec: dict[str, Any] | None = None) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "config.json").write_text(json.dumps(settings))
@@ -66,5 +53,5 @@ def write(folder: Path, settings: dict[str, Any] = PUBLISHED, codec: dict[str, A
     path = folder / "model.safetensors"
     write_safetensors(path, layout(config))
     # The end mark's logit is then 0, and the best of the codes' about 30.
-    _mapped(path, AUDIO_TABLE)[config.delay.end] = 0
-    _mapped(path, "body.norm.weight")[:] = 10
+    mapped(path, AUDIO_TABLE)[config.delay.end] = 0
+    mapped(path, "body.norm.weight")[:] = 10
