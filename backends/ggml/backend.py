@@ -14,7 +14,8 @@ from backends.ggml.cpu.kernels import CpuKernels
 from backends.ggml.graph import FLOAT_TYPES, HOST_TYPES, Graph
 from backends.ggml.kernels import GgmlKernels
 from backends.ggml.memory import Scratch, Storage, free_with
-from backends.ggml.program import GgmlProgram, Queue
+from backends.ggml.program import GgmlProgram
+from backends.ggml.queue import Queue
 from engine.compute.backend import Backend, Progress, Signature, Trace
 from engine.compute.precision import DType, WeightType
 from engine.compute.state import Cache, State
@@ -66,7 +67,7 @@ class GgmlBackend(Backend):
         if set_threads := g.backend_reg_get_proc_address(registry, b"ggml_backend_set_n_threads"):
             ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int)(set_threads)(self._handle, self._threads)
         self._scratch = Scratch(self._handle)
-        self._queue = Queue(self._handle)
+        self._queue = Queue(self._handle, device)
         self.queues_steps = device != "cpu"
         self.own_kernels = own_kernels() if device == "cpu" else None
 

@@ -13,6 +13,7 @@ from engine.compute.tensor import Array, Shape, Tensor
 MAX_NODES = 65_536
 MAX_INPUTS = 4_096
 _ROUNDED_ROWS = 16  # Up to this many, CUDA rounds the inputs of an f32 product to 10 bits.
+_FINE_SCALE = 1024.0  # Lifts what f16 rounds away out of its subnormal range.
 
 # Between ops ggml keeps every float as f32; masks are f16, added to the scores.
 HOST_TYPES = {DType.I32: Type.I32, DType.BOOL: Type.F16}
@@ -23,6 +24,11 @@ _HIDDEN = np.float16(-np.inf).view(np.uint16)
 
 def device_form(value: Array) -> Array:
     return ~value * _HIDDEN if value.dtype == np.bool_ else value
+
+
+def _vector_rows(outer: Sequence[int]) -> int:
+    """The most rows that Vulkan's vector kernels take. They keep f32 whole."""
+    return 8 if max(outer) == 1 else 1
 
 
 class Graph:
@@ -100,6 +106,24 @@ class Graph:
             more = self.op("pad_ext", self.typed(x, Type.F32), 0, 0, 0, _ROUNDED_ROWS + 1 - rows, 0, 0, 0, 0)
             fields = node(whole := self.product(weights, more, dtype))
             return self.typed(self.view(whole, (*outer[::-1], rows, fields.ne[0]), fields.nb[::-1]), Type.F32)
+        if self.device == "vulkan" and node(weights).type == Type.F32 and rows > _vector_rows(outer):
+            return self._product_in_halves(weights, x)
+        return self._plain_product(weights, x, dtype)
+
+    def _product_in_halves(self, weights: int, x: int) -> int:
+        """Vulkan rounds both matrices to f16, so what that would lose is multiplied separately."""
+
+        def halves(tensor: int) -> tuple[int, int]:
+            whole = self.typed(tensor, Type.F32)
+            coarse = self.typed(self.typed(whole, Type.F16), Type.F32)
+            return coarse, self.op("scale_bias", self.op("sub", whole, coarse), _FINE_SCALE, 0.0)
+
+        (weights, fine_weights), (x, fine_x) = halves(weights), halves(x)
+        pairs = ((weights, x), (fine_weights, x), (weights, fine_x))
+        coarse, *fine = (self._plain_product(*pair, DType.F32) for pair in pairs)
+        return self.op("add", coarse, self.op("scale_bias", self.op("add", *fine), 1 / _FINE_SCALE, 0.0))
+
+    def _plain_product(self, weights: int, x: int, dtype: DType) -> int:
         result = self.op("mul_mat", weights, x)
         if dtype is not DType.F16:
             self.g.mul_mat_set_prec(result, PRECISION_F32)
