@@ -28,3 +28,7 @@ def converted_weights() -> Path:
 def assembled_models() -> Path:
     """Safe to delete: it holds only links to downloads."""
     return _cache() / "assembled"
+
+
+def logs() -> Path:
+    return home() / "logs"

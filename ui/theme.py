@@ -11,6 +11,8 @@ from PySide6.QtGui import QColor, QFontDatabase, QPainter, QPalette, QPixmap
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QApplication
 
+from app import settings
+
 _Role = QPalette.ColorRole
 _ROLES = {
     "page": (_Role.Window,),
@@ -21,7 +23,9 @@ _ROLES = {
     "accent": (_Role.Highlight, _Role.Accent, _Role.Link),
     "on_accent": (_Role.HighlightedText,),
 }
+_SCHEMES = {None: Qt.ColorScheme.Unknown, "light": Qt.ColorScheme.Light, "dark": Qt.ColorScheme.Dark}
 
+_chosen = Qt.ColorScheme.Unknown
 _dark = False
 
 
@@ -36,7 +40,7 @@ def colour(name: str) -> QColor:
 
 
 def follow_system(application: QApplication) -> None:
-    """Set the look once, and again whenever the system turns light or dark."""
+    """Set the look once, and again whenever the system turns light or dark, unless a theme is chosen."""
     application.setStyle("Fusion")
     font = application.font()
     # Linux's fallback face is very wide; a face that the user's desktop chose is left alone.
@@ -44,9 +48,22 @@ def follow_system(application: QApplication) -> None:
         font.setFamily(next(filter(QFontDatabase.hasFamily, ("Inter", "Noto Sans")), font.family()))
     font.setPixelSize(14)
     application.setFont(font)
-    hints = application.styleHints()
-    hints.colorSchemeChanged.connect(lambda scheme: apply(application, scheme == Qt.ColorScheme.Dark))
-    apply(application, hints.colorScheme() == Qt.ColorScheme.Dark)
+    application.styleHints().colorSchemeChanged.connect(lambda _: _settle(application))
+    refresh(application)
+
+
+def refresh(application: QApplication) -> None:
+    """Take up the theme in the settings."""
+    global _chosen
+    _chosen = _SCHEMES[settings.load().theme]
+    application.styleHints().setColorScheme(_chosen)  # For the title bar and the system's own dialogs.
+    _settle(application)
+
+
+def _settle(application: QApplication) -> None:
+    scheme = application.styleHints().colorScheme() if _chosen == Qt.ColorScheme.Unknown else _chosen
+    if (dark := scheme == Qt.ColorScheme.Dark) != _dark or not application.styleSheet():
+        apply(application, dark)
 
 
 def apply(application: QApplication, dark: bool) -> None:
