@@ -12,7 +12,7 @@ from weakref import ref
 import numpy as np
 
 from engine.compute.kernels import Kernels
-from engine.compute.ops import host_array, host_dtype
+from engine.compute.ops import host_array, host_dtype, weights_read
 from engine.compute.precision import DType, Precision, WeightType
 from engine.compute.state import Cache, Slot, State, StateList, states_in
 from engine.compute.tensor import Array, Shape, Tensor, tracing
@@ -63,6 +63,8 @@ class Backend(ABC):
         self.emulated = False  # A software device posing as a GPU.
         self.profile = Profile()
         self.cancelled: Callable[[], bool] = lambda: False  # Asked before every step.
+        # Given each new program, its stage and the bytes of weights that it reads; its answer is what runs.
+        self.watch: Callable[[Program, Stage, int], Program] | None = None
 
     def compile(self, function: Callable[..., Any], stage: Stage = Stage.STEP) -> Step:
         return Step(self, function, stage)
@@ -175,21 +177,29 @@ class Step:
     ) -> _Built:
         signatures = [_signature(value) for value in inputs]
         result_structure: Hashable = None
+        read: list[Weight] = []
+        # A program may keep `trace` and call it again, but must not keep the state alive through it.
+        held = [ref(leaf) if isinstance(leaf, State | StateList) else None for leaf in leaves]
 
         def trace(kernels: Kernels, handles: Sequence[Any]) -> list[Tensor]:
             nonlocal result_structure
             tensors = (Tensor(handle, *form) for handle, form in zip(handles, signatures, strict=True))
-            traced = (leaf if isinstance(leaf, State | StateList) else next(tensors) for leaf in leaves)
+            traced = (next(tensors) if part is None else part() for part in held)
             outputs: list[Tensor] = []
-            token = tracing.set(kernels)
+            read.clear()
+            token, read_token = tracing.set(kernels), weights_read.set(read)
             try:
                 result_structure = flatten(self._function(*unflatten(structure, traced)), (Tensor,), outputs)
             finally:
                 tracing.reset(token)
+                weights_read.reset(read_token)
             return outputs
 
-        program = self._backend.build(trace, signatures, state)
-        leaves.clear()  # A program that keeps `trace` must not keep the state alive through it.
+        backend = self._backend
+        program = backend.build(trace, signatures, state)
+        if backend.watch:
+            size = sum(backend.stored_bytes(weight, weight.wanted) for weight in read)
+            program = backend.watch(program, self._stage, size)
         return _Built(program, result_structure, [ref(part) for part in state])
 
 

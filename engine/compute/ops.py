@@ -5,6 +5,7 @@ weight's activation format, whatever it is given.
 """
 
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from engine.compute.weight import Role, Weight
 
 _KINDS = {"b": DType.BOOL, "i": DType.I32, "u": DType.I32, "f": DType.F32}
 _HOST_TYPES = {DType.BOOL: np.bool_, DType.I32: np.int32, DType.F32: np.float32}
+
+# While a step is traced: the weights that it reads whole, once for each use.
+weights_read: ContextVar[list[Weight]] = ContextVar("weights_read")
 
 
 def host_dtype(value: Array) -> DType:
@@ -189,6 +193,7 @@ def embedding(table: Weight, ids: Tensor) -> Tensor:
 def linear(x: Tensor, weight: Weight, bias: Tensor | None = None) -> Tensor:
     fits = weight.role in (Role.MATRIX, Role.TABLE) and x.shape[-1] == weight.shape[1]
     require(fits and (bias is None or bias.shape == weight.shape[:1]), "linear", x, weight, bias)
+    weights_read.get([]).append(weight)
     handle = kernels().linear(x.astype(weight.dtype), weight, bias and bias.astype(weight.dtype))
     return Tensor(handle, _resized(x, -1, weight.shape[0]), weight.dtype)
 
@@ -200,6 +205,7 @@ def dot_rows(a: Tensor, b: Tensor) -> Tensor:
     """
     fits = a.ndim >= 2 and b.ndim >= 2 and a.shape[-1] == b.shape[-1] and b.shape[:-2] in ((), a.shape[:-2])
     require(fits and a.dtype.is_float and b.dtype.is_float, "dot_rows", a, b)
+    weights_read.get([]).extend(x for x in (a, b) if isinstance(x, Weight))
     return Tensor(kernels().dot_rows(a, b), _resized(a, -1, b.shape[-2]), promoted(a, b))
 
 
@@ -219,6 +225,7 @@ def conv1d(
     steps = (x.shape[1] + sum(padding) - dilation * (taps - 1) - 1) // stride + 1
     fits = rest == 0 and outputs % groups == 0 and steps > 0
     require(fits and (bias is None or bias.shape == (outputs,)), "conv1d", x, kernel, bias)
+    weights_read.get([]).append(kernel)
     shape = (x.shape[0], steps, outputs)
     x, bias = x.astype(kernel.dtype), bias and bias.astype(kernel.dtype)
     return Tensor(kernels().conv1d(x, kernel, bias, stride, dilation, padding, shape), shape, kernel.dtype)

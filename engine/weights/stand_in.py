@@ -46,6 +46,33 @@ def random_values(name: str, shape: Shape, count: int, random: np.random.Generat
     return noise * np.float32(0.05) + np.float32(name.endswith(_GAINS))
 
 
+@dataclass(frozen=True)
+class _Improvised(Checkpoint):
+    pools: dict[Shape, Array] = field(default_factory=dict)
+    random: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
+
+    def tensor(self, name: str, shape: Shape) -> Source:
+        count, row = math.prod(shape), math.prod(shape[1:])
+        if count < _POOL_VALUES // 16:
+            return Source.of(name, random_values(name, shape, count, self.random).reshape(shape))
+        if shape[1:] not in self.pools:
+            self.pools[shape[1:]] = np.tile(random_values(name, shape, _POOL_VALUES, self.random), 2)
+        pool, first = self.pools[shape[1:]], int(self.random.integers(_POOL_VALUES))
+
+        def rows(start: int, stop: int) -> Array:
+            values, size = pool[(first + start * row) % _POOL_VALUES :], (stop - start) * row
+            if size > len(values):
+                values = np.resize(values[:_POOL_VALUES], size)
+            return values[:size].reshape(stop - start, *shape[1:])
+
+        return Source(name, shape, WeightType.F32, rows)
+
+
+def random_checkpoint() -> Checkpoint:
+    """Has whatever it is asked for, and needs no disk. To `name in scope` the answer is always no."""
+    return _Improvised("random weights", {})
+
+
 def write_safetensors(
     path: Path, layout: Layout, stored: WeightType = WeightType.BF16, seed: int = 0
 ) -> None:

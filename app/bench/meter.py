@@ -1,0 +1,65 @@
+"""Watching a backend's steps: the time inside its calls, and the weights that each step reads."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from engine.compute.backend import Backend, Program, Result
+from engine.compute.state import State
+from engine.compute.tensor import Array
+from engine.profile import Stage
+
+StepTimes = defaultdict[tuple[Stage, int], list[float]]  # By stage, and by the bytes of weights read.
+
+
+class Meter:
+    """Sees the steps that are built after it is made."""
+
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
+        self.backend_seconds = 0.0  # In starting steps, and in waiting for their results.
+        self.step_times: StepTimes | None = None
+        backend.watch = lambda program, stage, size: _Program(self, program, (stage, size))
+
+    @contextmanager
+    def one_by_one(self) -> Iterator[StepTimes]:
+        """Wait for each step, so that its time is its own. Nothing is then queued, so the whole is slower."""
+        self.backend.wait()
+        times = self.step_times = defaultdict(list)
+        try:
+            yield times
+        finally:
+            self.step_times = None
+
+
+class _Result(Result):
+    def __init__(self, meter: Meter, inner: Result) -> None:
+        self.shape, self.dtype = inner.shape, inner.dtype
+        self.inner = inner
+        self._meter = meter
+
+    def get(self) -> Array:
+        began = time.perf_counter()
+        value = self.inner.get()
+        self._meter.backend_seconds += time.perf_counter() - began
+        return value
+
+
+@dataclass(frozen=True)
+class _Program:
+    meter: Meter
+    inner: Program
+    key: tuple[Stage, int]
+
+    def run(self, inputs: Sequence[Array | Result], state: Sequence[State]) -> list[Result]:
+        meter = self.meter
+        plain = [value.inner if isinstance(value, _Result) else value for value in inputs]
+        began = time.perf_counter()
+        results = self.inner.run(plain, state)
+        if meter.step_times is not None:
+            meter.backend.wait()
+            meter.step_times[self.key].append(time.perf_counter() - began)
+        meter.backend_seconds += time.perf_counter() - began
+        return [_Result(meter, result) for result in results]
