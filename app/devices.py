@@ -1,10 +1,12 @@
 """Microphones and speakers, through PortAudio."""
 
+import ctypes
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal
 
 from engine.errors import AudioError
@@ -40,7 +42,17 @@ def portaudio() -> Any:
             else "Reinstall the sounddevice package, which carries it."
         )
         raise AudioError(f"Sound needs the PortAudio library ({error}). {remedy}") from error
+    _quieten_alsa()
     return sounddevice
+
+
+@cache
+def _quieten_alsa() -> None:
+    """It prints each dropout on the terminal. Failures that matter reach us through PortAudio."""
+    if sys.platform == "linux":
+        with suppress(OSError, AttributeError):
+            # A C function that ignores its arguments: one in Python would need the interpreter's lock.
+            ctypes.CDLL("libasound.so.2").snd_lib_error_set_handler(ctypes.CDLL(None).getpid)
 
 
 def microphones() -> list[Device]:

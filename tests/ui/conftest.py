@@ -23,9 +23,8 @@ def application(qapp):
 
 
 @pytest.fixture
-def open_window(application, qtbot, sound, monkeypatch):
+def open_window(application, qtbot, sound):
     """Opens the real window, with the real engine, among virtual sound devices."""
-    monkeypatch.setattr("app.playback.LATENCY_SECONDS", 0.5)  # A dropout on a busy machine loses sound.
     preferences.remember("transcribe/model", "whisper-tiny")
 
     def open_window():
