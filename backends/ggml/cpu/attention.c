@@ -39,13 +39,9 @@ static float soften(const operands *o, float *scores, range keys, const uint16_t
     for (int64_t s = filled; s < keys.stop; s++) scores[s] = -INFINITY;
     vec highs[2] = {splat(-INFINITY), splat(-INFINITY)}, sums = {0};
     for (int64_t s = keys.start; s < keys.stop; s += COLUMNS) {
-        for (int half = 0; half < 2; half++) {
-            vec x = *(vec *)(scores + s + half * LANES);
-            highs[half] = choose(x > highs[half], x, highs[half]);
-        }
+        for (int half = 0; half < 2; half++) highs[half] = LARGER(*(vec *)(scores + s + half * LANES), highs[half]);
     }
-    float high = -INFINITY;
-    for (int i = 0; i < COLUMNS; i++) high = highs[i / LANES][i % LANES] > high ? highs[i / LANES][i % LANES] : high;
+    float high = largest_lane(LARGER(highs[0], highs[1]));
     for (int64_t s = keys.start; s < keys.stop; s += LANES) {
         sums += *(vec *)(scores + s) = exp_negative((*(vec *)(scores + s) - high) * o->scale);
     }
@@ -140,9 +136,7 @@ static void attend_block(const operands *o, int64_t step, int64_t head, int64_t 
 }
 
 void attention(tensor *result, int thread, int threads, void *scale_bits) {
-    operands o = {result->src[0], result->src[1], result->src[2], result->src[3], result, 0};
-    uint32_t bits = (uintptr_t)scale_bits;
-    memcpy(&o.scale, &bits, sizeof bits);
+    operands o = {result->src[0], result->src[1], result->src[2], result->src[3], result, number_in(scale_bits)};
     int64_t size = o.q->ne[0], steps = o.q->ne[1], heads = o.q->ne[2], groups = heads / o.k->ne[2];
     int64_t span = CEIL_DIV(o.k->ne[1], COLUMNS) * COLUMNS, block = steps < FEW_QUERIES ? 1 : BLOCK;
     int64_t blocks = CEIL_DIV(steps, block), jobs = blocks * heads * o.q->ne[3], packed = -1;
@@ -162,6 +156,3 @@ void attention(tensor *result, int thread, int threads, void *scale_bits) {
     }
     free(scores);
 }
-
-/* For the host: head sizes must be a multiple of this. */
-int head_size_step(void) { return COLUMNS; }

@@ -24,6 +24,8 @@ typedef struct tensor {
 
 enum { TYPE_F16 = 1 };
 
+typedef void (*to_float)(const void *stored, float *values, int64_t count);
+
 INLINE char *row_of(const tensor *t, int64_t i1, int64_t i2, int64_t i3) {
     return t->data + i1 * t->nb[1] + i2 * t->nb[2] + i3 * t->nb[3];
 }
@@ -32,14 +34,17 @@ INLINE char *row_of(const tensor *t, int64_t i1, int64_t i2, int64_t i3) {
 #include <immintrin.h>
 #define LANES 16
 #define WIDEN(p) _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)(p)))
+#define LARGER _mm512_max_ps
 #elif defined(__AVX2__) && defined(__FMA__) && defined(__F16C__)
 #include <immintrin.h>
 #define LANES 8
 #define WIDEN(p) _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)(p)))
+#define LARGER _mm256_max_ps
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 #define LANES 4
 #define WIDEN(p) vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16((const uint16_t *)(p))))
+#define LARGER vmaxq_f32
 #else
 #error "These kernels need AVX2, AVX-512 or NEON."
 #endif
@@ -62,6 +67,20 @@ INLINE float sum_lanes(vec x) {
     return (sum[0] + sum[2]) + (sum[1] + sum[3]);
 }
 
+INLINE float largest_lane(vec x) {
+    float high = x[0];
+    for (int i = 1; i < LANES; i++) high = x[i] > high ? x[i] : high;
+    return high;
+}
+
+/* A custom op's one parameter is a pointer, so a number comes as its bits. */
+INLINE float number_in(const void *parameter) {
+    uint32_t bits = (uintptr_t)parameter;
+    float number;
+    memcpy(&number, &bits, sizeof bits);
+    return number;
+}
+
 /* exp(x) for x <= 0, within 3e-7. It is zero below exp(-60), which keeps slow subnormals out of products. */
 INLINE vec exp_negative(vec x) {
     ivec vanishes = x < -60.0f;
@@ -75,6 +94,7 @@ INLINE vec exp_negative(vec x) {
 
 /* A product is computed ROWS x COLUMNS at a time, from a panel: COLUMNS values for each step of the sum. */
 enum { ROWS = 6, COLUMNS = 2 * LANES };
+enum { GROUP_VALUES = 1 << 16 }; /* The panels in use at once stay in the second-level cache. */
 typedef struct { vec sums[ROWS][2]; } tile;
 
 INLINE void accumulate(tile *t, const float *const rows[ROWS], int64_t offset, const float *panel, int64_t count) {

@@ -15,7 +15,7 @@ from engine.weights.converted import writing
 log = logging.getLogger(__name__)
 
 _FOLDER = Path(__file__).parent
-_FLAGS = ("-O3", "-march=native", "-ffp-contract=fast", "-fPIC")
+_FLAGS = ("-O3", "-march=native", "-ffp-contract=fast", "-fno-math-errno", "-fPIC")
 
 
 def _compiler(*arguments: str) -> bytes:

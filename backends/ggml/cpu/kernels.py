@@ -9,20 +9,27 @@ from backends.ggml.graph import Graph
 from backends.ggml.kernels import GgmlKernels
 from backends.ggml.memory import extents
 from engine.compute.kernels import Unary
+from engine.compute.precision import DType
 from engine.compute.tensor import Shape, Tensor
 from engine.compute.weight import Weight
 
 _ALL_THREADS = -1
-# From this many rows, widening quantised weights to f32 panels beats ggml's integer products. ARM has
-# dot-product instructions that x86 often lacks, and there it has not been measured.
-_MANY_ROWS = 64
-_WIDENS = platform.machine().lower() in ("x86_64", "amd64")
+# ARM has 8-bit dot products, which ggml uses, and gains nothing from 16-bit integers.
+_IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
+_MANY_ROWS = 64  # From here it pays to lay the weights out as panels in every call.
+_MANY_NARROW_ROWS = 24  # The same for quantised weights whose few rows are left to ggml.
+_ACTIVATIONS = ("gelu", "sigmoid", "tanh")
+
+
+def _bits(number: float) -> int:
+    return int.from_bytes(struct.pack("<f", number), "little")
 
 
 class CpuKernels(GgmlKernels):
     def __init__(self, graph: Graph, own: ctypes.CDLL) -> None:
         super().__init__(graph)
         self._own = own
+        self._columns: int = own.tile_columns()
 
     def _custom(self, name: str, shape: Shape, sources: list[int | None], extra: int | None = None) -> int:
         given = [source for source in sources if source]
@@ -33,34 +40,52 @@ class CpuKernels(GgmlKernels):
         )
 
     def unary(self, op: Unary, x: Tensor) -> int:
-        return self._custom(op, x.shape, [self.graph.dense(x)]) if op == "gelu" else super().unary(op, x)
+        if op not in _ACTIVATIONS:
+            return super().unary(op, x)
+        return self._custom(f"apply_{op}", x.shape, [self.graph.dense(x)])
+
+    def leaky_relu(self, x: Tensor, slope: float) -> int:
+        return self._custom("apply_leaky_relu", x.shape, [self.graph.dense(x)], _bits(slope))
+
+    def layer_norm(self, x: Tensor, gain: Tensor, bias: Tensor, eps: float) -> int:
+        if x.shape[-1] % self._columns:
+            return super().layer_norm(x, gain, bias, eps)
+        return self._custom("layer_norm", x.shape, [*map(self.graph.dense, (x, gain, bias))], _bits(eps))
+
+    def _keys(self, x: Tensor) -> int:
+        if node(x.handle).type == Type.F32 and x.shape[3] % self._columns == 0:
+            return self._heads_first(self.graph.rows(x))  # Our kernels gain nothing from a copy in f16.
+        return super()._keys(x)
 
     def mix(self, q: Tensor, queries: int, keys: int, values: int, hidden: int | None, scale: float) -> int:
-        if (
-            q.shape[3] % self._own.head_size_step()
-            or Type.BF16 in (node(keys).type, node(values).type)
-            or scale <= 0
-        ):
+        if q.shape[3] % self._columns or Type.BF16 in (node(keys).type, node(values).type) or scale <= 0:
             return super().mix(q, queries, keys, values, hidden, scale)
-        (scale_bits,) = struct.unpack("I", struct.pack("f", scale))
-        return self._custom("attention", q.shape, [queries, keys, values, hidden], scale_bits)
+        narrows = _IS_X86 and q.dtype is not DType.F32 and hidden is None and q.shape[1] >= _MANY_ROWS
+        name = "narrow_attention" if narrows else "attention"
+        return self._custom(name, q.shape, [queries, keys, values, hidden], _bits(scale))
 
-    def _product(self, windows: int, weights: int, bias: Tensor | None) -> int:
-        _, _, steps, batch = node(windows).ne
-        widen = TypeTraits.from_address(self.graph.g.get_type_traits(node(weights).type)).to_float
-        shape = (batch, steps, node(weights).ne[1])
-        return self._custom(
-            "product", shape, [windows, weights, self.graph.dense(bias) if bias else None], widen
-        )
+    def _traits(self, weights: int) -> TypeTraits:
+        return TypeTraits.from_address(self.graph.g.get_type_traits(node(weights).type))
+
+    def _product(self, name: str, x: int, weights: int, bias: Tensor | None, rows: Shape) -> int:
+        sources = [x, weights, self.graph.dense(bias) if bias else None]
+        return self._custom(name, (*rows, node(weights).ne[1]), sources, self._traits(weights).to_float)
 
     def linear(self, x: Tensor, weight: Weight, bias: Tensor | None) -> int:
-        rows, kind = x.size // x.shape[-1], node(weight.handle).type
-        if rows < _MANY_ROWS or not (kind == Type.F32 or (_WIDENS and kind != Type.F16)):
+        width, kind = x.shape[-1], node(weight.handle).type
+        rows, is_quantised = x.size // width, self._traits(weight.handle).is_quantised
+        if _IS_X86 and kind == Type.Q8_0 and rows < _MANY_ROWS:
+            name, given = "few_rows", self._matrix(x)
+        elif _IS_X86 and is_quantised and rows >= _MANY_NARROW_ROWS:
+            shape = (rows + -rows % self._own.tile_rows(), width // 2 + self._columns)
+            name, given = "narrow_product", self._custom("narrow_rows", shape, [self._matrix(x)])
+        elif rows >= _MANY_ROWS and (kind == Type.F32 or (_IS_X86 and kind == Type.BF16)):
+            name, given = "product", self.graph.reshape(self.graph.dense(x), (rows, 1, width))
+        else:
             return super().linear(x, weight, bias)
-        windows = self.graph.reshape(self.graph.dense(x), (rows, 1, x.shape[-1]))
-        return self.graph.reshape(
-            self._product(windows, weight.handle, bias), (*x.shape[:-1], weight.shape[0])
-        )
+        result = self._product(name, given, weight.handle, bias, (rows,))
+        return self.graph.reshape(result, (*x.shape[:-1], weight.shape[0]))
 
     def filter(self, x: Tensor, windows: int, filters: int, bias: Tensor | None) -> int:
-        return self._product(windows, filters, bias)
+        _, _, steps, batch = node(windows).ne
+        return self._product("product", windows, filters, bias, (batch, steps))

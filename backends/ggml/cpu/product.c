@@ -1,10 +1,6 @@
 /* Convolutions and large linear maps, in f32, straight from overlapping windows of the input. */
 #include "common.h"
 
-typedef void (*to_float)(const void *stored, float *values, int64_t count);
-
-enum { GROUP_VALUES = 1 << 16 }; /* The panels in use at once stay in the second-level cache. */
-
 static void pack(float *panel, const tensor *weights, int64_t first, to_float widen, float *spare) {
     int64_t depth = weights->ne[0];
     for (int column = 0; column < COLUMNS; column += 4) {
@@ -66,3 +62,7 @@ void product(tensor *result, int thread, int threads, to_float widen) {
     }
     free(panels);
 }
+
+/* For the host. */
+int tile_rows(void) { return ROWS; }
+int tile_columns(void) { return COLUMNS; }
