@@ -31,6 +31,7 @@ class Costs:
     steps: float
     gigaflop: float
     types: tuple[WeightType, ...]
+    random_type: str = ""
     random_megabytes: float = 0
 
     def weight_bytes(self, kind: WeightType) -> float:

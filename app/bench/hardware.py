@@ -4,6 +4,7 @@ import os
 import platform
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 
@@ -40,3 +41,14 @@ def guessed_device() -> Device:
         return Device("cuda", 100e9, 2e12, memory)
     cores = min(psutil.cpu_count(logical=False) or 1, 8)
     return Device("cpu", min(cores * 8e9, 25e9), cores * 50e9, memory)
+
+
+def host_peak_bytes() -> int:
+    """The most memory that this process has held."""
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset
+    if sys.platform == "linux":  # Its `getrusage` would count the parent's peak as ours.
+        return 1024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

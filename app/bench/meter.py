@@ -1,4 +1,4 @@
-"""Watching a backend's steps: the time inside its calls, and the weights that each step reads."""
+"""Watching a backend's steps: the time inside its calls, the weights that each reads, and their memory."""
 
 import time
 from collections import defaultdict
@@ -21,7 +21,16 @@ class Meter:
         self.backend = backend
         self.backend_seconds = 0.0  # In starting steps, and in waiting for their results.
         self.step_times: StepTimes | None = None
+        self._free_at_first = self._least_free = backend.free_bytes()
         backend.watch = lambda program, stage, size: _Program(self, program, (stage, size))
+
+    def note_memory(self) -> None:
+        self._least_free = min(self._least_free, self.backend.free_bytes())
+
+    @property
+    def peak_bytes(self) -> int:
+        """How far the device's free memory has fallen."""
+        return self._free_at_first - self._least_free
 
     @contextmanager
     def one_by_one(self) -> Iterator[StepTimes]:
@@ -47,11 +56,12 @@ class _Result(Result):
         return value
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Program:
     meter: Meter
     inner: Program
     key: tuple[Stage, int]
+    has_run: bool = False
 
     def run(self, inputs: Sequence[Array | Result], state: Sequence[State]) -> list[Result]:
         meter = self.meter
@@ -62,4 +72,7 @@ class _Program:
             meter.backend.wait()
             meter.step_times[self.key].append(time.perf_counter() - began)
         meter.backend_seconds += time.perf_counter() - began
+        if not self.has_run:  # Only a new program can need more memory.
+            self.has_run = True
+            meter.note_memory()
         return [_Result(meter, result) for result in results]

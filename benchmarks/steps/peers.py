@@ -1,5 +1,7 @@
 """The peers' sides. Each builds its model on the device, and reads no file."""
 
+import sys
+
 from benchmarks.steps.work import FIRST_POSITION, POSITIONS, Loop, Size
 
 _MLX_BITS = {"q8_0": 8, "q6_k": 6, "q5_k": 5, "q4_k": 4, "q4_0": 4}
@@ -7,6 +9,9 @@ _MLX_BITS = {"q8_0": 8, "q6_k": 6, "q5_k": 5, "q4_k": 4, "q4_0": 4}
 
 def transformers_loop(size: Size, weights: str, device: str) -> Loop:
     """The choice of token is compiled too, and no token comes back to the host: its best case."""
+    # transformers would import these, which is slow, and fails unless they were built for this torch.
+    sys.modules.update(dict.fromkeys(("torchaudio", "torchvision")))  # type: ignore[arg-type]
+
     import torch
     import transformers
     from torch._dynamo.utils import counters

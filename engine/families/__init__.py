@@ -2,6 +2,7 @@
 
 from importlib import import_module
 from pathlib import Path
+from typing import Protocol, cast
 
 from engine.compute.backend import Backend
 from engine.errors import CheckpointError
@@ -49,3 +50,16 @@ def load_recogniser(path: Path, backend: Backend, options: LoadOptions) -> Recog
 def load_synthesiser(path: Path, backend: Backend, options: LoadOptions) -> Synthesiser:
     """`path` is a model's folder, or its weights file."""
     return import_module(_family(path, _SYNTHESISERS, "speak")).load(path, backend, options)
+
+
+class StandIn(Protocol):
+    """A model at its published size, with random weights, to be timed without a download."""
+
+    def write(self, folder: Path) -> None: ...
+
+    def load(self, folder: Path, backend: Backend, options: LoadOptions) -> Recogniser | Synthesiser:
+        """A recogniser writes as many tokens as real speech takes. A synthesiser needs `max_tokens`."""
+
+
+def stand_in(model_type: str) -> StandIn:
+    return cast(StandIn, import_module(f"{__name__}.{(_RECOGNISERS | _SYNTHESISERS)[model_type]}.stand_in"))
