@@ -7,10 +7,12 @@ import pkgutil
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 
+from app import log, stand_in_home
 from app.cli import commands
 from app.cli.console import Console
 from app.cli.options import UsageError
@@ -22,15 +24,11 @@ INTERRUPTED = 128 + signal.SIGINT
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = list(sys.argv[1:] if argv is None else argv)
-    arguments = _parser(argv).parse_args(argv)
+    arguments = build_parser(argv).parse_args(argv)
     debug = getattr(arguments, "debug", False)
     console = Console()
     try:
-        if arguments.command is None:
-            # The one reference from `app` up to `ui`: the window is loaded only when it is wanted.
-            return import_module("ui.main").main() or 0
-        with _as_a_filter(), console:
-            return arguments.command.run(arguments, console)
+        return _run(arguments, console)
     except UsageError as error:
         arguments.parser.error(str(error))
     except BrokenPipeError:
@@ -46,6 +44,33 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         console.error(_explain(error))
     return FAILED
+
+
+def _run(arguments: argparse.Namespace, console: Console) -> int:
+    name = arguments.command.__name__.rpartition(".")[2] if arguments.command else "window"
+    if _needs_library(name, arguments) and (remark := stand_in_home.take_if_needed()):
+        console.warn(remark)
+    log.start(name)
+    began = time.monotonic()
+    try:
+        if arguments.command is None:
+            # The one reference from `app` up to `ui`: the window is loaded only when it is wanted.
+            status = import_module("ui.main").main() or 0
+        else:
+            with _as_a_filter(), console:
+                status = arguments.command.run(arguments, console)
+    except BaseException as error:
+        if isinstance(error, Exception) and not isinstance(error, UsageError | BrokenPipeError):
+            log.failure(error)
+        log.outcome(log.Plain(name), time.monotonic() - began, error)
+        raise
+    log.outcome(log.Plain(name), time.monotonic() - began, SystemExit(status) if status else None)
+    return status
+
+
+def _needs_library(command: str, arguments: argparse.Namespace) -> bool:
+    """The window sees to this itself."""
+    return command == "speak" or (command == "listen" and not arguments.file)
 
 
 def _explain(error: Exception) -> str:
@@ -64,7 +89,7 @@ class _Version(argparse.Action):
         parser.exit()
 
 
-def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
+def build_parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     shared = argparse.ArgumentParser(add_help=False)
     shared.add_argument(
         "--debug", action="store_true", default=argparse.SUPPRESS, help="show the traceback of any error"
