@@ -17,7 +17,7 @@ from engine.errors import BackendUnavailable
 
 log = logging.getLogger(__name__)
 
-REBUILD = "run scripts/run to build it"
+REBUILD = "run “sayso doctor --fix” to build it"
 PRECISION_F32 = 10
 WEIGHTS_USAGE = 1
 
@@ -112,7 +112,7 @@ _SIGNATURES = {
     "p:z": "backend_dev_get",
     "p:p": "gallocr_new backend_dev_backend_reg backend_get_default_buffer_type get_first_tensor "
     "backend_get_device backend_dev_host_buffer_type backend_buffer_get_base backend_event_new",
-    "p:pz": "backend_buft_alloc_buffer",
+    "p:pz": "backend_cpu_buffer_from_ptr backend_buft_alloc_buffer",
     "v:pppp": "backend_tensor_copy_async",
     "p:pi": "graph_node",
     "p:ps": "backend_dev_init backend_reg_get_proc_address",

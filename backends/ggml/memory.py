@@ -1,8 +1,13 @@
 """Who owns ggml's memory. Each object frees its part when Python lets go of it."""
 
+import mmap
+import sys
 import weakref
 from collections.abc import Callable, Iterator
 from itertools import count
+from typing import BinaryIO
+
+import numpy as np
 
 from backends.ggml.binding import GraphFields, InitParams, Type, library, node
 from engine.compute.tensor import Array, Shape
@@ -58,8 +63,22 @@ class Storage(Context):
         tensor.storage = self
         return tensor
 
+    def map(self, file: BinaryIO, offsets: dict[int, int]) -> None:
+        """On the CPU: these tensors are read where they lie in the file, and need no room in the buffer."""
+        g = library()
+        if sys.platform == "linux":  # All at once, or a cold disk is read in small pieces as steps run.
+            pages = mmap.mmap(file.fileno(), 0, mmap.MAP_SHARED | mmap.MAP_POPULATE, mmap.PROT_READ)
+        else:
+            pages = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        self._mapped = np.frombuffer(pages, np.uint8)
+        start = self._mapped.ctypes.data
+        buffer = g.backend_cpu_buffer_from_ptr(start, len(pages))
+        free_with(self, g.backend_buffer_free, buffer)
+        for tensor, offset in offsets.items():
+            node(tensor).buffer, node(tensor).data = buffer, start + offset
+
     def allocate(self, handle: int) -> None:
-        if next(self.tensors(), None) is None:
+        if all(node(tensor).data for tensor in self.tensors()):
             return
         self.buffer = library().backend_alloc_ctx_tensors(self.pointer, handle)
         if not self.buffer:

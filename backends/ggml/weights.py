@@ -17,9 +17,11 @@ from engine.compute.tensor import Array, Shape
 from engine.compute.weight import Role, Weight
 from engine.weights import converted
 from engine.weights.checkpoint import read_values
+from engine.weights.gguf_header import MALFORMED, Header
 from engine.weights.source import Source
 
 _READ_BYTES = 1 << 24
+_ALIGNMENT = 32
 _NAME_BYTES = 63  # ggml's limit.
 _K_TYPES = (Type.Q4_K, Type.Q5_K, Type.Q6_K)
 
@@ -48,7 +50,7 @@ def _laid_out(weight: Weight) -> Source:
     return flat.transpose(1, 0) if is_depthwise(weight) else flat
 
 
-def _encode(source: Source, kind: Type, span: tuple[int, int]) -> Array:
+def encode(source: Source, kind: Type, span: tuple[int, int]) -> Array:
     if source.blocks and kind.name == source.stored.name:
         return source.blocks(*span)
     values = np.ascontiguousarray(source.rows(*span), np.float32)
@@ -63,11 +65,10 @@ class Loader:
     def __init__(self, backend_handle: int, device: str, threads: int, weights: Sequence[Weight]) -> None:
         self._threads = min(threads, 16)  # Each holds a piece in memory.
         self._kinds = {weight: stored_type(weight, weight.wanted, device) for weight in weights}
-        storage = Storage(len(weights))
+        self._backend_handle, self._maps = backend_handle, device == "cpu"
+        self._storage = Storage(len(weights))
         for weight, kind in self._kinds.items():
-            weight.handle = storage.declare(kind, _laid_out(weight).shape)
-        storage.allocate(backend_handle)
-        library().backend_buffer_set_usage(storage.buffer, WEIGHTS_USAGE)
+            weight.handle = self._storage.declare(kind, _laid_out(weight).shape)
         # Widening to f32 is no faster from a copy than from the checkpoint.
         self._converted = {
             f"{index}.{weight.source.name}".encode()[:_NAME_BYTES].decode(errors="ignore"): weight
@@ -78,13 +79,20 @@ class Loader:
 
     def load(self, cache_stem: Path | None, progress: Progress) -> None:
         path = cache_stem.with_suffix(".gguf") if cache_stem and self._converted else None
-        converted_weights = list(self._converted.values())
+        starts = self._starts(path) if path else {}
+        is_mapped = bool(path and starts and self._maps and self._map(path, starts))
+        self._storage.allocate(self._backend_handle)
+        if self._storage.buffer:
+            library().backend_buffer_set_usage(self._storage.buffer, WEIGHTS_USAGE)
+        converted_weights = dict.fromkeys(self._converted.values())
         with ThreadPoolExecutor(self._threads) as pool:
-            self._fill(pool, [w for w in self._kinds if w not in set(converted_weights)], lambda *_: None)
-            if path is None or not self._read(path):
-                self._fill(pool, converted_weights, progress)
-                if path is not None:
+            self._fill(pool, [w for w in self._kinds if w not in converted_weights], lambda *_: None)
+            if not starts:
+                self._fill(pool, list(converted_weights), progress)
+                if path:
                     self._keep(path)
+            elif path and not is_mapped:
+                self._read(path, starts)
 
     def _fill(self, pool: ThreadPoolExecutor, weights: list[Weight], progress: Progress) -> None:
         def jobs() -> Iterator[tuple[Weight, int, Callable[[], Array]]]:
@@ -94,7 +102,7 @@ class Loader:
                     stored_bytes(source.shape, kind) // source.shape[0] if len(source.shape) > 1 else 4
                 )
                 for span in source.pieces():
-                    yield weight, span[0] * row_bytes, pool.submit(_encode, source, kind, span).result
+                    yield weight, span[0] * row_bytes, pool.submit(encode, source, kind, span).result
 
         done, total = 0, sum(library().nbytes(weight.handle) for weight in weights)
         waiting = jobs()
@@ -107,26 +115,37 @@ class Loader:
             done += encoded.nbytes
             progress(done, total)
 
-    def _read(self, path: Path) -> bool:
-        """False if there is no copy, or it is not what this model needs."""
-        if not path.exists():
-            return False
-        from gguf import GGUFReader
-
+    def _starts(self, path: Path) -> dict[int, int]:
+        """Where each converted tensor lies in the copy. Empty if it is missing, or unfit for this model."""
         try:
-            found = {tensor.name: tensor for tensor in GGUFReader(path).tensors}
-        except (OSError, ValueError, IndexError, KeyError, OverflowError):
-            return False
+            with path.open("rb") as file:
+                header, file_bytes = Header(file), path.stat().st_size
+        except (OSError, *MALFORMED):
+            return {}
+        entries, starts = {entry.name: entry for entry in header.entries}, {}
         for name, weight in self._converted.items():
-            tensor, size = found.get(name), library().nbytes(weight.handle)
-            if tensor is None or (int(tensor.tensor_type), tensor.n_bytes) != (self._kinds[weight], size):
-                return False
-            for start in range(0, size, _READ_BYTES):
-                piece = read_values(
-                    path, tensor.data_offset + start, np.uint8, min(_READ_BYTES, size - start)
-                )
-                upload(weight.handle, piece, start)
+            entry = entries.get(name)
+            if entry is None or (entry.kind, entry.shape) != (self._kinds[weight], weight.shape):
+                return {}
+            starts[weight.handle] = start = header.data_start + entry.offset
+            if start % _ALIGNMENT or start + library().nbytes(weight.handle) > file_bytes:
+                return {}
+        return starts
+
+    def _map(self, path: Path, starts: dict[int, int]) -> bool:
+        """False on a file system that cannot map files."""
+        try:
+            with path.open("rb") as file:
+                self._storage.map(file, starts)
+        except OSError:
+            return False
         return True
+
+    def _read(self, path: Path, starts: dict[int, int]) -> None:
+        for tensor, start in starts.items():
+            size = library().nbytes(tensor)
+            for done in range(0, size, _READ_BYTES):
+                upload(tensor, read_values(path, start + done, np.uint8, min(_READ_BYTES, size - done)), done)
 
     def _keep(self, path: Path) -> None:
         from gguf import GGMLQuantizationType, GGUFWriter

@@ -1,76 +1,23 @@
-"""GGUF files that keep the publisher's tensor names, plain or packaged as audio.cpp packages them.
-
-The header is parsed here because the `gguf` package makes an object of every element of an array, and
-audio.cpp stores a whole tokenizer as an array of bytes.
-"""
+"""GGUF files that keep the publisher's tensor names, plain or packaged as audio.cpp packages them."""
 
 import math
-import struct
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any
 
 import numpy as np
-from gguf import GGML_QUANT_SIZES, GGUF_DEFAULT_ALIGNMENT, GGMLQuantizationType, GGUFValueType, dequantize
+from gguf import GGML_QUANT_SIZES, GGMLQuantizationType, dequantize
 
 from engine.compute.precision import WeightType
-from engine.compute.tensor import Array, Shape
+from engine.compute.tensor import Array
 from engine.errors import CheckpointError
 from engine.weights.checkpoint import AGAIN, Checkpoint, Embedded, file_source, numpy_type, read_values
+from engine.weights.gguf_header import MALFORMED, Entry, Header
 from engine.weights.source import Source
 
-_SCALARS = dict(zip((0, 1, 2, 3, 4, 5, 6, 7, 10, 11, 12), "BbHhIif?Qqd", strict=True))  # By `GGUFValueType`.
 
-
-class _Entry(NamedTuple):
-    name: str
-    shape: Shape
-    kind: GGMLQuantizationType
-    offset: int
-
-
-class _Header:
-    def __init__(self, file: BinaryIO, file_bytes: int) -> None:
-        self._file, self._left = file, file_bytes
-        if self._take(4) != b"GGUF" or self._number("I") not in (2, 3):
-            raise ValueError("it does not begin as versions 2 and 3 do")
-        tensors, values = self._number("Q"), self._number("Q")
-        self.values = {self._string().decode(): self._value(self._number("I")) for _ in range(values)}
-        self.entries = [self._entry() for _ in range(tensors)]
-        alignment = self.values.get("general.alignment", GGUF_DEFAULT_ALIGNMENT)
-        self.data_start = -(-file.tell() // alignment) * alignment
-
-    def _take(self, count: int) -> bytes:
-        self._left -= count
-        if self._left < 0:
-            raise ValueError("its header is cut short")
-        return self._file.read(count)
-
-    def _number(self, code: str) -> Any:
-        return struct.unpack(f"<{code}", self._take(struct.calcsize(f"<{code}")))[0]
-
-    def _string(self) -> bytes:
-        return self._take(self._number("Q"))
-
-    def _value(self, kind: int) -> Any:
-        if kind == GGUFValueType.STRING:
-            return self._string()
-        if kind != GGUFValueType.ARRAY:
-            return self._number(_SCALARS[kind])
-        kind, count = self._number("I"), self._number("Q")
-        if kind not in _SCALARS:
-            return [self._value(kind) for _ in range(count)]
-        dtype = np.dtype(f"<{_SCALARS[kind]}")
-        return np.frombuffer(self._take(count * dtype.itemsize), dtype)
-
-    def _entry(self) -> _Entry:
-        name = self._string().decode()
-        shape = tuple(np.frombuffer(self._take(8 * self._number("I")), "<u8")[::-1].tolist())
-        return _Entry(name, shape or (1,), GGMLQuantizationType(self._number("I")), self._number("Q"))
-
-
-def _published(header: _Header) -> Iterator[_Entry]:
+def _published(header: Header) -> Iterator[Entry]:
     """ggml cuts names at 63 bytes and drops leading axes of one, so audio.cpp lists the true ones."""
     entries, values = header.entries, header.values
     names, shapes = [entry.name for entry in entries], [entry.shape for entry in entries]
@@ -97,8 +44,8 @@ def _embedded(path: Path, values: dict[str, Any]) -> dict[str, Embedded]:
     return {name: Embedded(f"{name} in {path}", data) for name, data in zip(names, contents, strict=True)}
 
 
-def _source(path: Path, file_bytes: int, start: int, entry: _Entry) -> Source:
-    name, shape, kind, _ = entry
+def _source(path: Path, file_bytes: int, start: int, entry: Entry) -> Source:
+    name, shape, kind = entry.name, entry.shape, GGMLQuantizationType(entry.kind)
     block_values, block_bytes = GGML_QUANT_SIZES[kind]
     if shape[-1] % block_values:
         raise ValueError(f"the rows of tensor '{name}' do not fill its blocks")
@@ -133,7 +80,7 @@ def open_gguf(path: Path) -> Checkpoint:
     try:
         file_bytes = path.stat().st_size
         with path.open("rb") as file:
-            header = _Header(file, file_bytes)
+            header = Header(file)
         tensors = {
             entry.name: _source(path, file_bytes, header.data_start + entry.offset, entry)
             for entry in _published(header)
@@ -141,5 +88,5 @@ def open_gguf(path: Path) -> Checkpoint:
         return Checkpoint(str(path), tensors, (path,), _embedded(path, header.values))
     except OSError as error:
         raise CheckpointError(f"Cannot read {path} ({error.strerror}); {AGAIN}.") from error
-    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
+    except MALFORMED as error:
         raise CheckpointError(f"{path} is not a GGUF file that Sayso reads ({error}); {AGAIN}.") from error

@@ -1,13 +1,17 @@
 """Converting a checkpoint's matrices, and the copy that is kept of them."""
 
+import gc
+import mmap
 import os
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import gguf
 import ml_dtypes
 import numpy as np
+import psutil
 import pytest
 from safetensors.numpy import load_file, save_file
 
@@ -109,6 +113,36 @@ def test_the_gguf_package_reads_ggmls_copy(tmp_path, kind):
         assert tensor.tensor_type.name == kind.upper()
         assert len(tensor.name.encode()) < 64
         assert_close(gguf.dequantize(tensor.data, tensor.tensor_type), expected, 1e-3)
+
+
+def mapped_files():
+    return [Path(area.path) for area in psutil.Process().memory_maps()]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It lists the process's mappings.")
+def test_the_cpu_maps_a_copy_while_its_model_lives_and_outlasts_its_deletion(tmp_path):
+    model = Model(tmp_path, backends.create("ggml", "cpu", threads=1))
+    table = model.load()[0]
+    (copy,) = model.copies()
+    scope, weights = model.declare("q8_0")
+    scope.load(model.backend, LoadOptions(cache_folder=model.cache))
+    assert copy in mapped_files()
+    copy.unlink()
+    assert same(run(model.backend, partial(ops.embedding, weights[0]), np.arange(24)), table)
+    weights.clear()
+    gc.collect()
+    assert not any(path.parent == model.cache for path in mapped_files())
+
+
+def test_a_copy_that_cannot_be_mapped_is_read(tmp_path, monkeypatch):
+    def refuse(*arguments, **options):
+        raise OSError(19, "No such device")
+
+    model = Model(tmp_path, backends.create("ggml", "cpu", threads=1))
+    first = model.load()
+    monkeypatch.setattr(mmap, "mmap", refuse)
+    assert same(model.load(), first)
+    assert not model.reports
 
 
 def test_the_safetensors_package_reads_mlxs_copy(tmp_path):
