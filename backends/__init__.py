@@ -1,13 +1,18 @@
 """The backends, and the choice between them."""
 
+from __future__ import annotations
+
 import os
 import platform
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from engine.compute.backend import Backend
 from engine.errors import BackendUnavailable
+
+if TYPE_CHECKING:  # The set-up imports `hardware` before NumPy is installed.
+    from engine.compute.backend import Backend
 
 # Otherwise cuBLAS and MLX round the inputs of f32 products to 10 bits. Each reads this once, as it loads.
 os.environ.setdefault("NVIDIA_TF32_OVERRIDE", "0")
@@ -47,7 +52,7 @@ def create(name: str, device: str, threads: int | None = None) -> Backend:
         from backends.mlx.backend import MlxBackend
     except ImportError as error:
         raise BackendUnavailable(
-            f"MLX cannot be imported ({error}); on Apple silicon, run scripts/run to install it."
+            f"MLX cannot be imported ({error}); it is installed with Sayso on Apple silicon with macOS 14."
         ) from error
     return MlxBackend(device)
 
@@ -84,5 +89,16 @@ def open_backend(
         # A Vulkan driver that only emulates a GPU is far slower than ggml's own CPU code.
         if device == "auto" and backend.emulated:
             continue
-        return Opened(backend, tuple(reasons))
+        return Opened(backend, _with_tuning(reasons) if candidate == ("ggml", "cpu") else tuple(reasons))
     raise BackendUnavailable("\n".join(reasons))
+
+
+def _with_tuning(reasons: list[str]) -> tuple[str, ...]:
+    """A build that suits this processor is one more choice that may have been passed over."""
+    from backends.ggml import tuning
+
+    if not (lacks := " and ".join(tuning.lacks())):
+        return tuple(reasons)
+    if reasons:  # One command mends both, so one notice tells of both.
+        return (*reasons[:-1], f"{reasons[-1]} This ggml is slow on the CPU too, since it lacks {lacks}.")
+    return (f"a ggml tuned for it: this one lacks {lacks}. To speed it up, run “sayso doctor --fix”.",)

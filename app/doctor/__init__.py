@@ -12,17 +12,21 @@ from pathlib import Path
 
 import backends
 from app import devices, paths
+from app.doctor.fix import LOG
 from app.doctor.probe import BackendCheck, probe
 from app.events import Progress, Report
+from app.installation import system
+from app.installation.machine import Machine
 from backends.hardware import gpu_kinds
 from engine.errors import AudioError
 
-_REBUILD = "delete .venv and run scripts/run again"
+_FIX = "run “sayso doctor --fix”"
+_REINSTALL = "install Sayso again (in a checkout, delete .venv and run scripts/run)"
 _TO_ENABLE = {
-    "cpu": f"Install a C++ compiler, then {_REBUILD}.",
-    "cuda": "Install NVIDIA's driver and the CUDA toolkit (nvcc), then run scripts/run, which rebuilds ggml.",
-    "vulkan": "Install your GPU's Vulkan driver, then run scripts/run, which names what its build lacks.",
-    "metal": f"Use macOS 14 or later and an arm64 Python, then {_REBUILD}.",
+    "cpu": f"Install a C++ compiler, then {_FIX}.",
+    "cuda": f"Install NVIDIA's driver and the CUDA toolkit (nvcc), then {_FIX}.",
+    "vulkan": f"Install your GPU's Vulkan driver, then {_FIX}, which names what its build lacks.",
+    "metal": f"Use macOS 14 or later and an arm64 Python, then {_REINSTALL}.",
 }
 
 
@@ -88,21 +92,23 @@ def _expected() -> list[backends.Candidate]:
 def backend_problems(
     checks: Sequence[BackendCheck], expected: Sequence[backends.Candidate]
 ) -> Iterator[Problem]:
-    working = next((check for check in checks if check.status == "ok" and not check.emulated), None)
+    working = next((check for check in checks if check.works), None)
     for check in checks:
         name = f"{check.backend} on {check.device}"
         if check.status == "failed":
+            again = _FIX if check.backend == "ggml" else _REINSTALL
             mend = (
-                _REBUILD.capitalize()
-                if check.device == "cpu"
-                else f"Update the GPU's driver, then {_REBUILD}"
+                f"To mend it, {again}" if check.device == "cpu" else f"Update the GPU's driver, then {again}"
             )
             meanwhile = (
                 f" Meanwhile, use --backend {working.backend} --device {working.device}." if working else ""
             )
             yield Problem(f"{name} failed its self-test: {check.detail}", f"{mend}.{meanwhile}")
-        elif (check.backend, check.device) in expected and (check.status != "ok" or check.emulated):
+        elif (check.backend, check.device) in expected and not check.works:
             yield Problem(f"{name} should suit this computer, but: {check.detail}", _TO_ENABLE[check.device])
+        elif check.lacks:
+            what = f"{name} is slower than it could be: its build lacks {' and '.join(check.lacks)}."
+            yield Problem(what, f"To build one for this processor, {_FIX}.")
 
 
 def _sound() -> tuple[list[str], list[str], list[Problem]]:
@@ -124,15 +130,14 @@ def _sound() -> tuple[list[str], list[str], list[Problem]]:
 def _window_problems() -> Iterator[Problem]:
     package = importlib.util.find_spec("PySide6")
     if package is None or package.origin is None:
-        yield Problem("The window cannot open without PySide6.", f"{_REBUILD.capitalize()}.")
+        yield Problem("The window cannot open without PySide6.", f"To get it, {_REINSTALL}.")
     elif sys.platform == "linux":
         try:
             ctypes.CDLL(str(Path(package.origin).parent / "Qt/plugins/platforms/libqxcb.so"))
         except OSError as error:
-            yield Problem(
-                f"The window lacks a system library: {error}",
-                "Run scripts/run, which installs Qt's libraries or prints the command that does.",
-            )
+            machine = Machine(paths.home() / LOG)
+            advice = system.advice(machine, system.missing(machine, system.DESKTOP) or system.DESKTOP)
+            yield Problem(f"The window lacks a system library: {error}", advice)
 
 
 def _home_problems() -> Iterator[Problem]:

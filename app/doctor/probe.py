@@ -1,10 +1,12 @@
 """Trying one backend in a process of its own, since a driver's fault ends the process it happens in."""
 
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 PATIENCE_SECONDS = 180  # A GPU compiles its kernels on first use.
@@ -19,11 +21,22 @@ class BackendCheck:
     detail: str  # The device's name, or what is wrong.
     error: float | None = None  # The self-test's largest, as a share of the largest right value.
     emulated: bool = False
+    lacks: list[str] = field(default_factory=list)  # What a build tuned for this processor would have.
+
+    @property
+    def works(self) -> bool:
+        return self.status == "ok" and not self.emulated
 
 
 def probe(
-    backend: str, device: str, command: Sequence[str] = SELF_TEST, seconds: float = PATIENCE_SECONDS
+    backend: str,
+    device: str,
+    command: Sequence[str] = SELF_TEST,
+    seconds: float = PATIENCE_SECONDS,
+    packages: Path | None = None,
 ) -> BackendCheck:
+    """The folder `packages` comes before those that are installed."""
+    search = [str(each) for each in (packages, os.environ.get("PYTHONPATH")) if each]
     try:
         child = subprocess.run(
             [*command, backend, device],
@@ -32,6 +45,7 @@ def probe(
             text=True,
             errors="replace",
             timeout=seconds,
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(search)},
         )
     except subprocess.TimeoutExpired:
         return BackendCheck(backend, device, "failed", f"it gave no answer in {seconds:g} seconds.")

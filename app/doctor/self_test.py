@@ -2,12 +2,13 @@
 
 import json
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 
 import backends
 from app.doctor.probe import BackendCheck
+from backends.ggml import tuning
 from engine.compute import ops
 from engine.compute.backend import Backend
 from engine.compute.precision import FULL, DType, Precision, WeightType
@@ -65,6 +66,8 @@ def check(backend: Backend) -> BackendCheck:
 def main(name: str, device: str) -> None:
     try:
         result = check(backends.create(name, device, threads=1))
+        if (name, device) == ("ggml", "cpu"):
+            result = replace(result, lacks=tuning.lacks())
     except BackendUnavailable as error:
         result = BackendCheck(name, device, "unavailable", str(error))
     print(f"\n{json.dumps(asdict(result))}")  # A driver may have left a line unfinished.

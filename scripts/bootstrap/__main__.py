@@ -1,10 +1,10 @@
 import sys
 
-from scripts.bootstrap.environment import set_up
-from scripts.bootstrap.machine import ROOT, Machine, SetupError
+from app.installation.machine import Machine, SetupError
+from scripts.bootstrap.environment import ROOT, set_up
 
 try:
-    set_up(Machine(ROOT), purpose=sys.argv[1])
+    set_up(Machine(ROOT / "build" / "setup.log"), ROOT, purpose=sys.argv[1])
 except SetupError as error:
     sys.exit(f"error: {error}")
 except KeyboardInterrupt:

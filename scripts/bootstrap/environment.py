@@ -10,8 +10,26 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from scripts.bootstrap import ggml, system
-from scripts.bootstrap.machine import Machine, SetupError
+from app.installation import ggml, system
+from app.installation.machine import Machine, SetupError
+from app.installation.system import Need
+
+ROOT = Path(__file__).resolve().parents[2]
+TEST_NEEDS = (
+    Need("program:Xvfb", "xvfb", "xorg-x11-server-Xvfb", "xorg-server-xvfb"),
+    Need("program:xdotool", "xdotool", "xdotool", "xdotool"),
+    Need("program:pulseaudio", "pulseaudio", "pulseaudio", "pulseaudio"),
+    Need("program:pactl", "pulseaudio-utils", "pulseaudio-utils", "libpulse"),
+    Need(
+        "file:share/alsa/alsa.conf.d/50-pulseaudio.conf",
+        "libasound2-plugins",
+        "alsa-plugins-pulseaudio",
+        "alsa-plugins",
+    ),
+    Need("program:desktop-file-validate", "desktop-file-utils", "desktop-file-utils", "desktop-file-utils"),
+    Need("program:gio", "libglib2.0-bin", "glib2", "glib2"),
+    Need("program:git", "git", "git", "git"),
+)
 
 
 class Stamp:
@@ -47,59 +65,60 @@ def _name(requirement: str) -> str:
     return re.split(r"[^\w.-]", requirement)[0]
 
 
-def set_up(machine: Machine, purpose: str) -> None:
+def set_up(machine: Machine, root: Path, purpose: str) -> None:
     """`purpose` is `command`, `window` or `test`."""
-    with (machine.root / "pyproject.toml").open("rb") as file:
+    with (root / "pyproject.toml").open("rb") as file:
         fcntl.flock(file, fcntl.LOCK_EX)  # A second run waits for the first.
-        _Setup(machine, file.read().decode(), purpose).run()
+        _Setup(machine, root, file.read().decode(), purpose).run()
 
 
 class _Setup:
-    def __init__(self, machine: Machine, pyproject: str, purpose: str) -> None:
+    def __init__(self, machine: Machine, root: Path, pyproject: str, purpose: str) -> None:
         self._machine = machine
         self._purpose = purpose
-        self._venv = machine.root / ".venv"
+        self._root = root
+        self._lock = root / "constraints.txt"
+        self._venv = root / ".venv"
         self._python = self._venv / "bin" / "python"
         self._pip = [str(self._python), "-m", "pip", "install"]
         self._stamp = Stamp(self._venv)
         self._project = tomllib.loads(pyproject)["project"]
         self._ggml = next(each for each in self._project["dependencies"] if _name(each) == "ggml-python")
         # An installed checkout is known by its path, and a package by the Python that it was made for.
-        self._package_inputs = (pyproject, str(machine.root), sys.version_info[:2])
+        self._package_inputs = (pyproject, self._lock.read_text(), str(root), sys.version_info[:2])
 
     def run(self) -> None:
-        stamp, machine = self._stamp, self._machine
+        stamp = self._stamp
         has_ggml = self._python.exists() and stamp.holds("ggml", self._ggml_inputs())
         if not has_ggml or self._purpose != "command":
             self._provide_system(building=not has_ggml)
         if not has_ggml:
             self._make_venv()
             with stamp.doing("ggml", self._ggml_inputs()):
-                ggml.install(machine, self._pip, self._ggml, ggml.plan(machine))
+                self._install_ggml()
         if not stamp.holds("packages", self._package_inputs):
             with stamp.doing("packages", self._package_inputs):
                 self._install_packages()
         if self._purpose == "test" and not stamp.holds("tests", self._package_inputs):
             with stamp.doing("tests", self._package_inputs):
-                self._install("the tests' packages", self._project["optional-dependencies"]["test"])
+                self._machine.say("Installing the tests' packages")
+                tests = self._project["optional-dependencies"]["test"]
+                self._require(self._locked(tests), "install the tests' packages")
 
     def _ggml_inputs(self) -> object:
         return (self._ggml, ggml.plan(self._machine).builds, self._machine.processors(), sys.version_info[:2])
 
     def _provide_system(self, building: bool) -> None:
         machine = self._machine
-        if machine.system == "darwin":  # PortAudio and Qt come whole in their wheels.
-            if building and not machine.run(["xcode-select", "-p"]):
-                raise SetupError("ggml needs a compiler. Install it with: xcode-select --install")
-            return
-        required = [system.COMPILER, system.VENV] if building else []
-        vulkan = system.VULKAN if building and ggml.wants_vulkan(machine) else ()
-        tests = system.TESTS if self._purpose == "test" else ()
-        system.provide(machine, [*required, *system.DESKTOP, *vulkan, *tests])
-        if system.missing(machine, required):
-            raise SetupError(
-                "Sayso cannot be built without those packages. Install them, then run this again."
-            )
+        if machine.system != "darwin":  # There, PortAudio and Qt come whole in their wheels.
+            required = [system.COMPILER, system.VENV] if building else []
+            vulkan = system.VULKAN if building and ggml.wants_vulkan(machine) else ()
+            tests = TEST_NEEDS if self._purpose == "test" else ()
+            system.provide(machine, [*required, *system.DESKTOP, *vulkan, *tests])
+            if system.missing(machine, required):
+                raise SetupError("Sayso cannot be built without those. Install them, then run this again.")
+        elif building:
+            ggml.require_compiler(machine)
 
     def _make_venv(self) -> None:
         # A working environment is taken over as it is; only one whose Python has gone is emptied.
@@ -108,20 +127,35 @@ class _Setup:
             python = str(Path(sys.executable).resolve())
             self._require([python, "-m", "venv", "--clear", str(self._venv)], "make .venv")
 
+    def _install_ggml(self) -> None:
+        machine = self._machine
+        builds, remarks = ggml.plan(machine)
+        for remark in remarks:
+            machine.say(remark)
+        built = ggml.install(machine, self._pip, self._ggml, builds)
+        if built is None:
+            raise SetupError(f"ggml could not be built; the whole output is in {machine.log}.")
+        if built != builds[0]:
+            machine.say(f"To try {builds[0].title} again later, run: scripts/run doctor --fix")
+
     def _install_packages(self) -> None:
         dependencies = self._project["dependencies"]
         mlx = [each.split(";")[0] for each in dependencies if _name(each) == "mlx"]
-        self._install("Sayso's packages", [each for each in dependencies if _name(each) != "mlx"])
+        others = [each for each in dependencies if _name(each) != "mlx"]
+        self._machine.say("Installing Sayso's packages")
+        # The locked releases have no wheels for older systems. ggml is there already, so it needs none.
+        if not self._machine.run(self._locked(["--only-binary=:all:", *others])):
+            self._machine.say("The locked versions could not be installed. Trying any that suit this system.")
+            self._require([*self._pip, "--prefer-binary", *others], "install Sayso's packages")
         # On its own, because an older macOS has no MLX and must still get the rest.
         if ggml.is_apple_silicon(self._machine):
             self._machine.say("Installing MLX")
-            if not self._machine.run([*self._pip, *mlx]):
+            if not self._machine.run(self._locked(mlx)):
                 self._machine.say("MLX could not be installed (it needs macOS 14), so Sayso will use ggml.")
-        self._require([*self._pip, "--no-deps", "--editable", str(self._machine.root)], "install Sayso")
+        self._require([*self._pip, "--no-deps", "--editable", str(self._root)], "install Sayso")
 
-    def _install(self, what: str, requirements: Sequence[str]) -> None:
-        self._machine.say(f"Installing {what}")
-        self._require([*self._pip, *requirements], f"install {what}")
+    def _locked(self, arguments: Sequence[str]) -> list[str]:
+        return [*self._pip, "--constraint", str(self._lock), *arguments]
 
     def _require(self, command: Sequence[str], aim: str) -> None:
         if not self._machine.run(command):

@@ -4,11 +4,13 @@ import pytest
 
 import backends
 from backends import hardware
+from backends.ggml import tuning
 from backends.ggml.cpu import compiled
 from engine.errors import BackendUnavailable
 
 
-def computer(monkeypatch, system, gpus, working, emulated=()):
+def computer(monkeypatch, system, gpus, working, emulated=(), lacks=()):
+    monkeypatch.setattr(tuning, "lacks", lambda: lacks)
     monkeypatch.setattr(backends.sys, "platform", system)
     monkeypatch.setattr(backends.platform, "machine", lambda: "arm64" if system == "darwin" else "x86_64")
     monkeypatch.setattr(hardware, "gpu_kinds", lambda: gpus)
@@ -36,6 +38,38 @@ def test_auto_takes_the_best_that_works_and_says_why(monkeypatch, system, gpus, 
     opened = backends.open_backend(make=computer(monkeypatch, system, gpus, working))
     assert opened.backend.label == chosen
     assert opened.passed_over == tuple(f"{name}: it is broken" for name in passed_over)
+
+
+@pytest.mark.parametrize("gpus", [[], ["cuda", "vulkan"]])
+def test_an_untuned_cpu_build_costs_one_notice_at_most(monkeypatch, gpus):
+    make = computer(monkeypatch, "linux", gpus, ["ggml:cpu"], lacks=["wings"])
+    (notice,) = backends.open_backend(make=make).passed_over
+    assert "lacks wings" in notice and ("ggml on cuda" if gpus else "doctor --fix") in notice
+
+
+def test_the_cpu_build_is_not_mentioned_while_a_gpu_does_the_work(monkeypatch):
+    make = computer(monkeypatch, "linux", ["cuda"], ["ggml:cpu", "ggml:cuda"], lacks=["wings"])
+    assert backends.open_backend(make=make).passed_over == ()
+
+
+def test_the_set_up_built_a_tuned_ggml():
+    assert "LLAMAFILE" in tuning.built_with() and {"SSE2", "ASIMD"} & set(tuning.processor_has())
+    assert tuning.lacks() == []
+
+
+@pytest.mark.parametrize(
+    ("built", "processor", "lacks"),
+    [
+        ({"AVX2"}, {"AVX2"}, ["llamafile's matrix kernels"]),
+        ({"LLAMAFILE"}, {"AVX2", "AVX512F"}, ["this processor's AVX2 and AVX512 instructions"]),
+        ({"LLAMAFILE", "NEON"}, {"ASIMD", "ASIMDDP"}, ["this processor's DOTPROD instructions"]),
+        ({"LLAMAFILE"}, {"SSE2"}, []),
+    ],
+)
+def test_a_build_is_judged_against_this_processor(monkeypatch, built, processor, lacks):
+    monkeypatch.setattr(tuning, "built_with", lambda: built)
+    monkeypatch.setattr(tuning, "processor_has", lambda: processor)
+    assert tuning.lacks() == lacks
 
 
 def test_an_emulated_gpu_is_used_only_when_asked_for(monkeypatch):

@@ -7,63 +7,32 @@ import sys
 
 import pytest
 
-from scripts.bootstrap.environment import set_up
-from scripts.bootstrap.machine import ROOT, Machine, SetupError
+from app.installation.machine import SetupError
+from scripts.bootstrap.environment import ROOT, set_up
+from tests.support.machine import Imagined
 
 NEW_HEADERS = "include/vulkan/vulkan_core.h=VkLayerSettingEXT"
 
 
-class Imagined(Machine):
-    def __init__(
-        self, root, system="linux", architecture="x86_64", gpus=(), lacks=(), fails=(), is_root=False
-    ):
-        super().__init__(root)
-        self.system, self.architecture, self.is_root = system, architecture, is_root
-        self.gpus, self.lacks, self.fails = list(gpus), set(lacks), ["sudo -n true", *fails]
-        self.cpu = "avx2"
-        self.commands, self.said = [], ""
-
-    def say(self, text):
-        self.said += f"{text}\n"
-
-    def which(self, program):
-        return None if program in self.lacks else f"/bin/{program}"
-
-    def has(self, need):
-        return need.split(":")[1] not in self.lacks
-
-    def gpu_kinds(self):
-        return self.gpus
-
-    def processors(self):
-        return self.cpu
-
+class Checkout(Imagined):
     def run(self, command, variables=None):
-        line = " ".join([(variables or {}).get("CMAKE_ARGS", ""), *command])
-        self.commands.append(line)
-        if "-m venv" in line:
+        if "venv" in command:
             (self.root / ".venv/bin").mkdir(parents=True)
             (self.root / ".venv/bin/python").touch()
-        if "apt-get install" in line:
-            self.lacks &= {"nvcc"}
-        return not any(part in line for part in self.fails)
-
-    def last_output(self):
-        return "the compiler's words"
-
-    def ran(self, part):
-        return [line for line in self.commands if part in line]
+        return super().run(command, variables)
 
     def set_up(self, purpose="command"):
         self.commands, self.said = [], ""
-        set_up(self, purpose)
+        set_up(self, self.root, purpose)
         return self
 
 
 @pytest.fixture
 def root(tmp_path, monkeypatch):
     monkeypatch.delenv("CMAKE_ARGS", raising=False)
-    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    monkeypatch.delenv("VULKAN_SDK", raising=False)
+    for name in ("pyproject.toml", "constraints.txt"):
+        shutil.copy(ROOT / name, tmp_path)
     return tmp_path
 
 
@@ -82,7 +51,7 @@ def root(tmp_path, monkeypatch):
     ],
 )
 def test_ggml_is_built_afresh_for_the_hardware(root, computer, flags, remark):
-    machine = Imagined(root, **computer).set_up()
+    machine = Checkout(root, **computer).set_up()
     (build,) = machine.ran("-DGGML")
     on = {part[len("-DGGML_") : -len("=ON")] for part in build.split() if part.endswith("=ON")}
     assert on == {"NATIVE", "LLAMAFILE"} | flags
@@ -92,37 +61,53 @@ def test_ggml_is_built_afresh_for_the_hardware(root, computer, flags, remark):
 
 
 def test_a_failed_gpu_build_falls_back_and_is_not_tried_on_every_run(root):
-    machine = Imagined(root, gpus=["cuda", "vulkan"], fails=["CUDA=ON", "VULKAN=ON"]).set_up()
+    machine = Checkout(root, gpus=["cuda", "vulkan"], fails=["CUDA=ON", "VULKAN=ON"]).set_up()
     assert len(machine.ran("-DGGML")) == 3 and "The build for CUDA failed" in machine.said
+    assert "doctor --fix" in machine.said
     assert machine.set_up().commands == []
 
 
 def test_apple_silicon_gets_mlx_and_no_system_packages(root):
-    machine = Imagined(root, "darwin", "arm64", lacks=["libportaudio.so.2"]).set_up()
-    assert len(machine.ran("install mlx>=")) == 1 and "system packages" not in machine.said
+    machine = Checkout(root, "darwin", "arm64", lacks=["libportaudio.so.2"]).set_up()
+    assert len(machine.ran("constraints.txt mlx>=")) == 1 and "system packages" not in machine.said
 
 
 def test_a_mac_too_old_for_mlx_keeps_ggml_on_metal(root):
-    machine = Imagined(root, "darwin", "arm64", fails=["mlx>="]).set_up()
+    machine = Checkout(root, "darwin", "arm64", fails=["mlx>="]).set_up()
     assert "will use ggml" in machine.said and machine.ran("METAL=ON") and machine.ran("--editable")
 
 
 def test_only_what_has_changed_is_done_again(root):
-    machine = Imagined(root, gpus=["cuda", "vulkan"], lacks=["nvcc"]).set_up()
+    machine = Checkout(root, gpus=["cuda", "vulkan"], lacks=["nvcc"]).set_up()
     assert not machine.ran("torch") and not machine.ran(" mlx")
     assert len(machine.set_up("test").commands) == 1 and machine.ran("torch")
     assert machine.set_up("test").commands == []
-    with (root / "pyproject.toml").open("a") as file:
-        file.write("# changed\n")
-    assert machine.set_up().ran("--editable") and not machine.ran("-DGGML")
+    for name in ("pyproject.toml", "constraints.txt"):
+        with (root / name).open("a") as file:
+            file.write("# changed\n")
+        assert machine.set_up().ran("--editable") and not machine.ran("-DGGML")
     machine.cpu = "avx512"
     assert machine.set_up().ran("-DGGML") and not machine.ran("--editable") and not machine.ran("--clear")
     machine.lacks.clear()
     assert machine.set_up().ran("CUDA=ON")
 
 
+def test_the_packages_and_the_tests_get_the_locked_versions(root):
+    machine = Checkout(root).set_up("test")
+    for package in ("numpy", "torch==2.13.0"):
+        (command,) = machine.ran(package)
+        assert f"-m pip install --constraint {root / 'constraints.txt'}" in command
+
+
+def test_a_system_too_old_for_the_lock_is_told_and_can_run_but_not_test(root):
+    machine = Checkout(root, fails=["--constraint"]).set_up()
+    assert "locked versions could not" in machine.said and machine.ran("--editable")
+    with pytest.raises(SetupError, match="tests' packages"):
+        machine.set_up("test")
+
+
 def test_a_step_that_failed_is_done_on_the_next_run(root):
-    machine = Imagined(root, fails=["numpy"])
+    machine = Checkout(root, fails=["numpy"])
     with pytest.raises(SetupError, match="install Sayso's packages"):
         machine.set_up()
     machine.fails.remove("numpy")
@@ -137,23 +122,21 @@ def test_a_step_that_failed_is_done_on_the_next_run(root):
     ],
 )
 def test_without_rights_the_one_command_is_printed_and_the_rest_goes_on(root, absent, command):
-    machine = Imagined(root, lacks=["libportaudio.so.2", "libxcb-cursor.so.0", *absent]).set_up()
+    machine = Checkout(root, lacks=["libportaudio.so.2", "libxcb-cursor.so.0", *absent]).set_up()
     assert command in machine.said and machine.ran("--editable")
     assert command in machine.set_up("window").said
     assert machine.set_up().said == ""
 
 
 def test_without_a_compiler_it_stops_at_once(root):
-    machine = Imagined(root, lacks=["c++"])
+    machine = Checkout(root, lacks=["c++"])
     with pytest.raises(SetupError):
         machine.set_up()
     assert "build-essential" in machine.said and not machine.ran("pip")
 
 
 def test_the_set_up_needs_only_the_standard_library():
-    code = (
-        "from scripts.bootstrap import environment as e, machine as m; print(e.ggml.plan(m.Machine(m.ROOT)))"
-    )
+    code = "from scripts.bootstrap import environment as e; print(e.ggml.plan(e.Machine(e.ROOT)))"
     assert "LLAMAFILE" in subprocess.check_output([sys.executable, "-S", "-c", code], cwd=ROOT, text=True)
 
 

@@ -1,18 +1,31 @@
+from __future__ import annotations
+
 import argparse
 import json
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 from app.cli.console import Console
-from app.doctor import Examination, examine
+
+if TYPE_CHECKING:
+    from app.doctor import Examination
 
 SUMMARY = "check the backends, devices and microphones, and say how to mend what is wrong"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the findings as one JSON object")
+    parser.add_argument("--fix", action="store_true", help="first build ggml for this computer, if need be")
 
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
+    from app import paths
+    from app.doctor import examine
+    from app.doctor.fix import LOG, fix
+    from app.installation.machine import Machine
+
+    if arguments.fix:
+        fix(Machine(paths.home() / LOG))
     found = examine(console.show)
     console.result(json.dumps(asdict(found)) + "\n" if arguments.json else _describe(found))
     return 0 if found.ok else 1

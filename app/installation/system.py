@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from scripts.bootstrap.machine import Machine
+from app.installation.machine import Machine
 
 
 class Need(NamedTuple):
@@ -37,18 +37,6 @@ VULKAN = (
     Need("file:include/vulkan/vulkan.h", "libvulkan-dev", "vulkan-loader-devel", "vulkan-devel"),
     Need("file:include/spirv/unified1/spirv.h", "spirv-headers", "spirv-headers-devel", "spirv-headers"),
 )
-TESTS = (
-    Need("program:Xvfb", "xvfb", "xorg-x11-server-Xvfb", "xorg-server-xvfb"),
-    Need("program:xdotool", "xdotool", "xdotool", "xdotool"),
-    Need("program:pulseaudio", "pulseaudio", "pulseaudio", "pulseaudio"),
-    Need("program:pactl", "pulseaudio-utils", "pulseaudio-utils", "libpulse"),
-    Need(
-        "file:share/alsa/alsa.conf.d/50-pulseaudio.conf",
-        "libasound2-plugins",
-        "alsa-plugins-pulseaudio",
-        "alsa-plugins",
-    ),
-)
 
 _INSTALL = {
     "apt": ["apt-get", "install", "-y", "--no-install-recommends"],
@@ -65,14 +53,9 @@ def provide(machine: Machine, needs: Sequence[Need]) -> None:
     lacking = missing(machine, needs)
     if not lacking:
         return
-    manager = next((name for name, command in _INSTALL.items() if machine.which(command[0])), None)
-    if manager is None:
-        machine.say(
-            f"Install your system's equivalents of these Debian packages: {' '.join(_names(lacking, 'apt'))}"
-        )
-        return
-    names = _names(lacking, manager)
-    if machine.is_root or machine.run(["sudo", "-n", "true"]):
+    manager = _manager(machine)
+    if manager and (machine.is_root or machine.run(["sudo", "-n", "true"])):
+        names = _names(lacking, manager)
         machine.say(f"Installing system packages: {' '.join(names)}")
         as_root = ["sudo", "-n"] * (not machine.is_root) + ["env", "DEBIAN_FRONTEND=noninteractive"]
         if manager == "apt":
@@ -80,8 +63,19 @@ def provide(machine: Machine, needs: Sequence[Need]) -> None:
         if machine.run([*as_root, *_INSTALL[manager], *names]):
             return
         machine.say(machine.last_output())
-    command = ["sudo"] * (not machine.is_root) + _INSTALL[manager] + names
-    machine.say(f"Some system packages are missing. This installs them:\n\n    {' '.join(command)}\n")
+    machine.say(f"Some system packages are missing. {advice(machine, lacking)}")
+
+
+def advice(machine: Machine, needs: Sequence[Need]) -> str:
+    """How the user can install these."""
+    if (manager := _manager(machine)) is None:
+        return f"Install your system's equivalents of these Debian packages: {' '.join(_names(needs, 'apt'))}"
+    command = ["sudo"] * (not machine.is_root) + _INSTALL[manager] + _names(needs, manager)
+    return f"Run: {' '.join(command)}"
+
+
+def _manager(machine: Machine) -> str | None:
+    return next((name for name, command in _INSTALL.items() if machine.which(command[0])), None)
 
 
 def _names(needs: Sequence[Need], manager: str) -> list[str]:

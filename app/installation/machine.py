@@ -5,28 +5,28 @@ import importlib.util
 import os
 import platform
 import re
-import runpy
 import shutil
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from backends import hardware
+from engine.errors import SaysoError
+
 LOG_LINES_SHOWN = 25
 
 
-class SetupError(Exception):
+class SetupError(SaysoError):
     """The set-up cannot go on. The message says what to do."""
 
 
 class Machine:
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, log: Path) -> None:
         self.system: str = sys.platform
         self.architecture = platform.machine()
-        self.is_root = os.geteuid() == 0
-        self.log = root / "build" / "setup.log"
+        self.is_root = hasattr(os, "geteuid") and os.geteuid() == 0
+        self.log = log
 
     def say(self, text: str) -> None:
         print(text, file=sys.stderr, flush=True)
@@ -51,8 +51,7 @@ class Machine:
         return True
 
     def gpu_kinds(self) -> list[str]:
-        # By path, since importing the package would import NumPy.
-        return runpy.run_path(str(ROOT / "backends" / "hardware.py"))["gpu_kinds"]()
+        return hardware.gpu_kinds()
 
     def processors(self) -> str:
         """What a native build depends on: the CPU's instructions, and the models of any NVIDIA GPUs."""
@@ -65,7 +64,7 @@ class Machine:
 
     def run(self, command: Sequence[str], variables: Mapping[str, str] | None = None) -> bool:
         """Whether it succeeded. Its output replaces the log."""
-        self.log.parent.mkdir(exist_ok=True)
+        self.log.parent.mkdir(parents=True, exist_ok=True)
         with self.log.open("w") as log:
             environment = {**os.environ, **(variables or {})}
             try:
