@@ -9,6 +9,7 @@ import threading
 import traceback
 from typing import IO
 
+from app import log
 from app.worker import channel
 from app.worker.job import Engine, EngineFailure, Job
 from engine.errors import Cancelled, SaysoError
@@ -16,6 +17,7 @@ from engine.errors import Cancelled, SaysoError
 
 def main() -> None:
     orders, events = _take_pipes()
+    log.start("engine")
     jobs: queue.SimpleQueue[tuple[bytes, threading.Event]] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(orders, jobs), daemon=True).start()
     sending = threading.Lock()  # Downloads report from threads of their own.
@@ -42,11 +44,15 @@ def _run(frame: bytes, engine: Engine) -> SaysoError | None:
             if engine.cancel.is_set():
                 raise Cancelled("Stopped.")
     except SaysoError as error:
+        if not isinstance(error, Cancelled):
+            log.failure(error)
         return error.with_traceback(None)
-    except MemoryError:
+    except MemoryError as error:
+        log.failure(error)
         return EngineFailure("The engine ran out of memory. Close other programs, or try a smaller model.")
     except Exception as error:
-        traceback.print_exc()
+        log.failure(error)
+        traceback.print_tb(error.__traceback__)  # Without the message, which may quote the user.
         return EngineFailure(f"Sayso hit a fault of its own ({error!r}). Try again, and please report it.")
     return None
 

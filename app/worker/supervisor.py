@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import pickle
 import queue
@@ -10,10 +11,11 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from app import log
 from app.worker import channel
 from app.worker.job import EngineFailure, Job, Restarted
 from engine.errors import Cancelled
@@ -24,6 +26,9 @@ if TYPE_CHECKING:
 RESTARTS = 2  # In a row, with no headway between them.
 EVENTS_AHEAD = 4  # Beyond these and the pipe's own buffer, the engine waits for its reader.
 CANCEL_SECONDS = 3.0  # An engine that has not stopped by then is killed.
+IDLE_SECONDS = 600.0  # Then the engine is ended: nothing else gives back all that a driver holds.
+
+_log = logging.getLogger(__name__)
 
 
 class _Died(Exception):
@@ -31,9 +36,9 @@ class _Died(Exception):
 
 
 class _Process:
-    def __init__(self) -> None:
+    def __init__(self, variables: Mapping[str, str]) -> None:
         # The child imports exactly what this process does, whatever the working folder holds.
-        environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+        environment = {**os.environ, **variables, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
         self.popen = subprocess.Popen(
             [sys.executable, "-P", "-m", "app.worker.child"],
             stdin=subprocess.PIPE,
@@ -76,13 +81,16 @@ class _Process:
 class Worker:
     """One engine process, started on first use and kept, with its models, between jobs.
 
-    It runs one job at a time, for one thread.
+    It runs one job at a time, for one thread. Left idle, the process ends, and the next job starts another.
     """
 
-    def __init__(self, settings: EngineSettings | None = None) -> None:
+    def __init__(self, settings: EngineSettings | None = None, environment: Mapping[str, str] = {}) -> None:
         self.settings = settings  # A change takes effect with the next job.
         self._process: _Process | None = None
+        self._environment = environment  # For the engine, over this process's own.
         self._hurried = False
+        self._idle: threading.Timer | None = None
+        self._idle_lock = threading.Lock()
 
     @property
     def pid(self) -> int | None:
@@ -103,6 +111,7 @@ class Worker:
             except _Died as death:
                 if cancel.is_set():
                     raise Cancelled("Stopped.") from None
+                _log.info("The engine died in %s: %s", type(job), log.Plain(death))
                 restarts += 1
                 if restarts > RESTARTS:
                     raise EngineFailure(
@@ -116,12 +125,31 @@ class Worker:
         self._hurried = True
 
     def close(self) -> None:
+        self._wake()
         self._discard()
 
+    def _rest(self) -> None:
+        def end() -> None:
+            with self._idle_lock:
+                if self._idle is timer:
+                    self._discard()
+
+        timer = self._idle = threading.Timer(IDLE_SECONDS, end)
+        timer.daemon = True
+        timer.start()
+
+    def _wake(self) -> None:
+        """Once this returns, no timer is ending the process, or will."""
+        with self._idle_lock:
+            if self._idle:
+                self._idle.cancel()
+            self._idle = None
+
     def _attempt(self, job: Job, cancel: threading.Event) -> Generator[object, None, None]:
+        self._wake()
         if self._process and self._process.popen.poll() is not None:
             self._discard()
-        process = self._process = self._process or _Process()
+        process = self._process = self._process or _Process(self._environment)
         process.send((job, self.settings))
         cancelled_at: float | None = None
         ended: channel.Ended | None = None
@@ -147,6 +175,8 @@ class Worker:
             # Left in mid-job, the engine would hand this job's events to the next.
             if ended is None:
                 self._discard()
+            else:
+                self._rest()
         if ended.error:
             raise ended.error
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from app import log
 from app.runtime import EngineSettings
 from app.worker import supervisor
 from app.worker.job import EngineFailure, Restarted
@@ -59,6 +60,33 @@ def test_an_engine_that_died_while_idle_is_replaced_in_silence(worker):
     psutil.Process(worker.pid).kill()
     wait_for(lambda: worker._process.popen.poll())
     assert list(worker.run(Counting(2))) == [0, 1]
+
+
+def test_an_idle_engine_ends_and_the_next_job_starts_another(worker, monkeypatch):
+    monkeypatch.setattr(supervisor, "IDLE_SECONDS", 0)
+    events = worker.run(Counting(1))
+    next(events)
+    pid = worker.pid
+    list(events)
+    wait_for(lambda: gone(pid))
+    assert list(worker.run(Counting(2))) == [0, 1]
+
+
+def test_an_idle_timer_that_fires_as_a_job_begins_leaves_that_job_alone(worker):
+    list(worker.run(Counting(1)))
+    timer, pid = worker._idle, worker.pid
+    events = worker.run(Counting(3))
+    assert next(events) == 0
+    timer.function()
+    assert (list(events), worker.pid) == ([1, 2], pid)
+
+
+def test_a_failure_is_logged_without_its_message(worker, capfd):
+    with pytest.raises(EngineFailure):
+        list(worker.run(Raising(KeyError("private words"))))
+    logged = log.file().read_text()
+    assert "engine[" in logged and "KeyError" in logged
+    assert "private" not in logged + capfd.readouterr().err
 
 
 def test_cancel_is_read_between_steps_and_spares_the_next_job(worker, monkeypatch):
