@@ -1,4 +1,4 @@
-"""Imports run one way: ui, app, engine; and backends stand on the engine's interface."""
+"""Imports run one way: ui or sayso, app, engine; and backends stand on the engine's interface."""
 
 import ast
 from pathlib import Path
@@ -8,10 +8,11 @@ import pytest
 ROOT = Path(__file__).resolve().parents[1]
 NO_RUNTIME = {"torch", "transformers", "onnxruntime", "benchmarks", "tests"}
 FORBIDDEN = {
-    "ui": {"backends", "mlx"},
-    "app": {"ui", "PySide6", "mlx"},
-    "engine": {"ui", "app", "backends", "PySide6", "mlx", "ggml", "ctypes"},
-    "backends": {"ui", "app", "PySide6"},
+    "sayso": {"ui", "backends", "PySide6", "mlx"},
+    "ui": {"sayso", "backends", "mlx"},
+    "app": {"sayso", "ui", "PySide6", "mlx"},
+    "engine": {"sayso", "ui", "app", "backends", "PySide6", "mlx", "ggml", "ctypes"},
+    "backends": {"sayso", "ui", "app", "PySide6"},
 }
 FAMILIES = {f"engine.families.{path.parent.name}" for path in ROOT.glob("engine/families/*/__init__.py")}
 
@@ -34,7 +35,7 @@ def test_a_layer_imports_nothing_above_it_and_no_reference(package):
     ] == []
 
 
-@pytest.mark.parametrize("package", ["ui", "app", "backends"])
+@pytest.mark.parametrize("package", ["sayso", "ui", "app", "backends"])
 def test_nothing_outside_the_engine_names_a_family(package):
     assert FAMILIES
     assert [
