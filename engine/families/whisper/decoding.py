@@ -10,6 +10,7 @@ from engine.compute import ops
 from engine.compute.backend import Backend
 from engine.compute.precision import DType
 from engine.compute.tensor import Array, Tensor
+from engine.decoding.beam import Search
 from engine.decoding.loops import loop_start
 from engine.families.whisper.model import State, Whisper, features
 from engine.families.whisper.tokens import Tokens
@@ -57,6 +58,7 @@ class Brief:
     translate: bool = False
     known: tuple[int, ...] = ()  # The text must begin with these tokens.
     rows: int | None = None  # For the encoder to make, if fewer than a full window's.
+    beams: int = 1  # More only for a single window.
 
 
 # From a window's index and the probability of each language, to the language to write it in.
@@ -75,6 +77,7 @@ class Decoder:
         self._absorb = backend.compile(model.absorb, Stage.PREFILL)
         self._prefill = backend.compile(self._choose, Stage.PREFILL)
         self._step = backend.compile(self._choose, Stage.STEP)
+        self._branch = backend.compile(self._likeliest, Stage.STEP)
 
     def _first_impression(self, start: Tensor, at: Placement, state: State, rows: int | None) -> Tensor:
         """The probability of no speech, then of each language."""
@@ -90,6 +93,15 @@ class Decoder:
         shares = ops.softmax(logits + barred)
         token = ops.argmax(logits + barred)
         return token, ops.take(shares, token), queries
+
+    def _likeliest(
+        self, tokens: Tensor, at: Placement, state: State, rows: int | None, is_first: bool
+    ) -> tuple[Tensor, ...]:
+        logits, queries = self.model.branch(tokens, at, state, rows)
+        barred = ops.constant(self.tokens.barred_first if is_first else self.tokens.barred)
+        shares = ops.softmax(logits + barred)
+        best = ops.top_k(shares, tokens.shape[1])
+        return best, ops.take(shares, best), queries
 
     def read(self, windows: Sequence[Array], choose: ChooseLanguage, brief: Brief) -> list[Reading]:
         """Decode up to `lanes` windows of samples."""
@@ -111,11 +123,13 @@ class Decoder:
 
         prompts = np.array([self.tokens.prompt(reading.language, brief.translate) for reading in readings])
         stored = 1  # The start token.
-        if brief.hints or brief.known:
+        if brief.hints or brief.known or brief.beams > 1:
             stored, prompts = self._force(prompts, brief, readings)
         first = stored + prompts.shape[1]
         most = min(brief.max_tokens or length, length - first)
         limit = len(brief.known) + most
+        if brief.beams > 1 and self._search(readings[0], brief, stored, int(prompts[0, 0]), most):
+            return readings
 
         def steps() -> Iterator[Any]:
             chosen = self._prefill(
@@ -136,6 +150,23 @@ class Decoder:
             if all(reading.done for reading in readings):
                 break
         return readings
+
+    def _search(self, reading: Reading, brief: Brief, stored: int, last_token: int, most: int) -> bool:
+        """Whether it found a text that ends."""
+
+        def expand(tokens: Array, at: Placement) -> tuple[Array, Array, Array]:
+            is_first = not brief.known and at.positions[0, 0] == stored
+            best, shares, queries = self._branch(tokens, at, self._state, brief.rows, bool(is_first))
+            return best.get(), shares.get(), queries.get()
+
+        search = Search(brief.beams, self.tokens.end, stored, self.model.config.decoder.positions)
+        with self.backend.profile.stage(Stage.SAMPLE):
+            path = search.best(expand, last_token, most)
+        if path is not None:
+            reading.tokens += path.tokens
+            reading.probabilities += path.probabilities
+            reading.queries += path.notes
+        return path is not None
 
     def _force(self, prompts: Array, brief: Brief, readings: list[Reading]) -> tuple[int, Array]:
         """Store hints, prompt and known text but for one token. Returns how many, and that one."""

@@ -175,6 +175,13 @@ class Whisper:
         logits = ops.linear(self.decoder_norm(x[:, -1]), self.embedding)
         return logits, self._aligned([q[:, -1:] for q in queries])
 
+    def branch(
+        self, tokens: Tensor, at: Placement, state: State, rows: int | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """As `decode`, for each of `tokens [1, W]`: logits `[W, V]` and queries `[W, H, D]`."""
+        x, queries = self._attend(tokens, at, state, rows)
+        return ops.linear(self.decoder_norm(x[0]), self.embedding), self._aligned(queries)[0]
+
     def absorb(self, tokens: Tensor, at: Placement, state: State, rows: int | None = None) -> Tensor:
         """Put given `tokens [B, T]` into the state. Returns their alignment queries, `[B, T, H, D]`."""
         return self._aligned(self._attend(tokens, at, state, rows)[1])

@@ -31,6 +31,8 @@ UNREAD_SECONDS = 0.8
 # On 42 utterances whisper-tiny made 17.8% errors with 30 s, 17.5% with 22 s and 18.3% with 15 s.
 DRAFT_WINDOWS_SECONDS = (20, 25)
 DRAFT_SILENCE_SECONDS = 3
+DRAFT_BEAMS = 4
+BEAM_SECONDS = 6  # With more than this to read the computer is behind, and reads greedily.
 UNFINISHED_WORD_SECONDS = 0.4
 DRAFT_TOKENS_PER_SECOND = 24  # Ample for any script. A draft that runs on is cut off here.
 
@@ -119,6 +121,7 @@ class WhisperRecogniser(DraftingRecogniser):
             max_tokens=min(most, brief.max_tokens or most),
             known=tuple(known),
             rows=rows,
+            beams=DRAFT_BEAMS if unread < BEAM_SECONDS else 1,
         )
         (reading,) = self._read(language, asked, [piece])
         if _is_noise(reading, len(known)):
