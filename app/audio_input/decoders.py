@@ -1,5 +1,6 @@
 """FFmpeg for nearly every file, and libsndfile for the few that it refuses."""
 
+import io
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -70,14 +71,26 @@ class Decoder(ABC):
             raise AudioError(f"{path} has no track {wanted}; it has {Track.describe(self.tracks)}.")
 
 
+class _Lent(io.FileIO):
+    """A file for FFmpeg, which tries impossible seeks in a damaged one and expects only a refusal."""
+
+    def seek(self, offset: int, whence: int = 0, /) -> int:
+        try:
+            return super().seek(offset, whence)
+        except OSError:
+            return -1
+
+
 class _Ffmpeg(Decoder):
     def __init__(self, path: Path, track: int | None) -> None:
+        self._file = _Lent(str(path))
         try:
-            # Neither a file's name nor a playlist inside it may make FFmpeg use the network.
+            # FFmpeg may open nothing by itself, so no playlist can lead it to another file or the network.
             self._container = av.open(
-                f"file:{path}", container_options={"protocol_whitelist": "file"}, metadata_errors="replace"
+                self._file, "r", container_options={"protocol_whitelist": "none"}, metadata_errors="replace"
             )
         except (av.FFmpegError, ValueError) as error:
+            self._file.close()
             raise _Unreadable from error
         try:
             self._start(path, track)
@@ -108,6 +121,7 @@ class _Ffmpeg(Decoder):
 
     def close(self) -> None:
         self._container.close()
+        self._file.close()
 
     def _frames(self) -> Iterator[av.AudioFrame]:
         reached = heard = 0.0
@@ -130,7 +144,7 @@ class _Ffmpeg(Decoder):
                             self.damaged_at = failed_at
                         heard += frame.samples / frame.sample_rate
                         yield frame
-        except (av.FFmpegError, IndexError):  # PyAV raises the latter when a track appears midway.
+        except (av.FFmpegError, OSError, IndexError):  # PyAV raises the last when a track appears midway.
             self.cut_off = True
         stated = self.expected_seconds if self._states_length() else None
         if stated is None:
