@@ -2,16 +2,33 @@
 
 import json
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
+AUTO = "auto"  # As a model's name: the one that is recommended for this computer.
+
 
 class Kind(StrEnum):
     RECOGNISER = "recogniser"
     SYNTHESISER = "synthesiser"
+
+
+class Ability(StrEnum):
+    TRANSLATES = "translates"  # It can write English for speech in another language.
+    STREAMS = "streams"
+    HOTWORDS = "hotwords"
+    CLONES = "clones"
+    TAGS = "tags"
+
+
+@dataclass(frozen=True)
+class Pin:
+    sha256: str
+    size: int | None = None  # In bytes.
 
 
 @dataclass(frozen=True)
@@ -22,6 +39,8 @@ class Source:
     files: tuple[str, ...]
     revision: str = "main"
     folder: str = ""  # Where the model expects them, below its own folder.
+    # By file. One without a pin is checked against the hash that the hub gives for it.
+    pins: Mapping[str, Pin] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True)
@@ -51,11 +70,15 @@ class Model:
     sources: tuple[Source, ...]
     model_type: str = ""  # Of a synthesiser: what the engine calls its kind, to ask of it before a download.
     languages: tuple[str, ...] = ()
-    translates: bool = False  # Of a recogniser: it can write English for speech in another language.
+    abilities: tuple[Ability, ...] = ()
     voices: tuple[Voice, ...] = ()  # Those offered in menus, the default first.
     # Where each voice is a download of its own: the form of a voice's name. Its groups, and `voice`,
     # fill the braces in the file names, of which the first is the one to load.
     voice_pattern: str | None = None
+
+    @property
+    def translates(self) -> bool:
+        return Ability.TRANSLATES in self.abilities
 
     def voice_sources(self, voice: str) -> tuple[Source, ...] | None:
         """None if that is not the name of a voice of this model."""
@@ -63,15 +86,19 @@ class Model:
         if match is None:
             return None
         fields = match.groupdict() | {"voice": voice}
-        return tuple(
-            Source(s.repository, tuple(name.format(**fields) for name in s.files), s.revision, s.folder)
-            for s in self.sources
-        )
+        named = (replace(s, files=tuple(name.format(**fields) for name in s.files)) for s in self.sources)
+        # The publisher keeps adding voices, so those without pins follow `main`.
+        return tuple(s if s.files[0] in s.pins else replace(s, revision="main") for s in named)
 
 
 @cache
 def _document() -> dict[str, Any]:
     return json.loads(files("resources").joinpath("catalogue.json").read_text(encoding="utf-8"))
+
+
+def _source(entry: dict[str, Any]) -> Source:
+    pins = {name: Pin(**pin) for name, pin in entry.get("pins", {}).items()}
+    return Source(**entry | {"files": tuple(entry["files"]), "pins": pins})
 
 
 def _model(entry: dict[str, Any]) -> Model:
@@ -80,7 +107,8 @@ def _model(entry: dict[str, Any]) -> Model:
     typed: dict[str, Any] = {
         "kind": Kind(entry["kind"]),
         "licence": Licence(**entry["licence"]),
-        "sources": tuple(Source(**s | {"files": tuple(s["files"])}) for s in entry["sources"]),
+        "sources": tuple(map(_source, entry["sources"])),
+        "abilities": tuple(map(Ability, entry.get("abilities", []))),
         "languages": tuple(code for name in languages for code in sets.get(name, name).split()),
         "voices": tuple(Voice(**voice) for voice in entry.get("voices", [])),
     }
@@ -95,6 +123,11 @@ def models(kind: Kind | None = None) -> tuple[Model, ...]:
 
 def find(name: str) -> Model | None:
     return next((model for model in models() if model.name == name), None)
+
+
+def publisher_of(voice: str) -> Model | None:
+    """The model whose published voices have names of this form."""
+    return next((model for model in models() if model.voice_sources(voice)), None)
 
 
 def default(kind: Kind) -> Model:

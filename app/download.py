@@ -1,144 +1,149 @@
-"""Fetching a model's files from Hugging Face, into its shared cache."""
+"""Fetching a model's files into Hugging Face's cache. They appear there only once their hashes are right."""
 
-import errno
-import io
-import logging
-import shutil
-from collections.abc import Callable
-from dataclasses import replace
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from app.catalogue import Source
 from app.events import Progress
+from app.models import cache, hub
+from app.models.hub import Remote
 from engine.errors import SaysoError
 
-ANSWER_SECONDS = 30  # How long the hub may take to say what it has.
+ROUNDS = 2  # Wrong bytes are fetched once more, since the fault may lie in a part kept from before.
+REPORT_SECONDS = 0.2
+
+Advance = Callable[[Progress], None]
 
 
 class DownloadError(SaysoError):
     """A model could not be fetched."""
 
 
-def _cache() -> Path:
-    from huggingface_hub import constants
+class _Meter:
+    """Counts bytes, and reports seldom enough not to slow them."""
 
-    return Path(constants.HF_HUB_CACHE)
+    def __init__(self, activity: str, done: int, total: int, advance: Advance) -> None:
+        self.done = done
+        self._activity, self._total, self._advance = activity, total, advance
+        self._report()
 
+    def add(self, count: int) -> None:
+        self.done += count
+        far = self.done - self._reported >= self._total / 100 or self.done == self._total
+        if far or time.monotonic() - self._reported_at >= REPORT_SECONDS:
+            self._report()
 
-def _snapshots(repository: str) -> Path:
-    return _cache() / f"models--{repository.replace('/', '--')}" / "snapshots"
+    def reach(self, before: int, count: int) -> None:
+        self.add(before + count - self.done)
 
-
-def cached(repository: str, pattern: str) -> list[Path]:
-    """The downloaded files that match a glob, in any revision."""
-    return list(_snapshots(repository).glob(f"*/{pattern}"))
+    def _report(self) -> None:
+        self._reported, self._reported_at = self.done, time.monotonic()
+        self._advance(Progress(self._activity, self.done, self._total, "bytes"))
 
 
 def installed(source: Source) -> Path | None:
     """The folder that holds all of the source's files, if there is one. Uses no network."""
-    snapshots = _snapshots(source.repository)
-    # The cache's own note of `main` moves on with each download, leaving earlier files behind it.
-    candidates = sorted(snapshots.glob("*")) if source.revision == "main" else [snapshots / source.revision]
-    return next((path for path in candidates if all((path / name).is_file() for name in source.files)), None)
+
+    def whole(folder: Path, name: str) -> bool:
+        size, pin = cache.size(folder / name), source.pins.get(name)
+        return size is not None and (pin is None or pin.size in (None, size))
+
+    return next((path for path in cache.folders(source) if all(whole(path, n) for n in source.files)), None)
 
 
-def download(source: Source, label: str, advance: Callable[[Progress], None]) -> Path:
-    """Fetch what is missing and return its folder. `advance` may raise to stop."""
-    import huggingface_hub as hub
+def damaged(sources: Sequence[Source], label: str, advance: Advance) -> list[str]:
+    """The files of installed sources whose bytes have the wrong hash. Uses no network."""
+    files = [
+        (folder / name, expected)
+        for source in sources
+        if (folder := installed(source))
+        for name in source.files
+        if (expected := cache.known_hash(source, folder, name))
+    ]
+    meter = _Meter(f"Verifying {label}", 0, sum(path.stat().st_size for path, _ in files), advance)
+    return [path.name for path, expected in files if not cache.has_hash(path, expected, meter.add)]
 
-    hub.logging.set_verbosity(logging.ERROR)  # Its remarks on tokens and retries are not for our users.
-    activity = f"Downloading {label}"
-    advance(Progress(activity, unit="bytes"))
+
+def download(sources: Sequence[Source], label: str, advance: Advance) -> list[Path]:
+    """Fetch what is missing or damaged, and return each source's folder. `advance` may raise to stop."""
+    advance(Progress(f"Downloading {label}", unit="bytes"))
+    repository = sources[0].repository
     try:
-        # Asking first gives one total for the progress, and fails at once where a download would retry.
-        revision, sizes = source.revision, {}
-        for name in source.files:
-            url = hub.hf_hub_url(source.repository, name, revision=revision)
-            found = hub.get_hf_file_metadata(url, timeout=ANSWER_SECONDS)
-            revision = found.commit_hash or revision  # Every file must come from one revision.
-            if not isinstance(hub.try_to_load_from_cache(source.repository, name, revision=revision), str):
-                sizes[name] = found.size or 0
-        total, done = sum(sizes.values()), 0
-        _require_space(total, label)
-
-        def advance_file(count: float) -> None:
-            advance(Progress(activity, done + count, total, "bytes"))
-
-        for name, size in sizes.items():
-            hub.hf_hub_download(source.repository, name, revision=revision, tqdm_class=_meter(advance_file))
-            done += size
-            advance_file(0)
-    except SaysoError:
+        # Asking first gives one total, for the progress and for the room on the disk.
+        offered = []
+        for source in sources:
+            repository = source.repository
+            offered.append(hub.describe(source))
+        with alone(sources, label, advance):
+            files = [file for each in offered for file in each]
+            for stale in {path for s in sources for path in cache.partials(s)} - {f.partial for f in files}:
+                stale.unlink()
+            _install(files, label, advance)
+    except (SaysoError, BrokenPipeError):
         raise
-    except Exception as error:  # The hub's client raises its own classes, its transport's and its storage's.
-        raise DownloadError(f"Cannot download {label}: {_explain(error, source)}.") from error
-    folder = installed(replace(source, revision=revision))
-    if folder is None:
-        raise DownloadError(f"The download of {label} is incomplete; try again.")
-    return folder
+    except Exception as error:  # The hub's client raises its own classes, its transport's and the disk's.
+        raise DownloadError(f"Cannot download {label}: {hub.explain(error, repository)}.") from error
+    return [cache.snapshots(first.repository) / first.revision for first, *_ in offered]
 
 
-def _meter(advance: Callable[[float], None]) -> Any:
-    """A progress bar class that shows nothing, which is how the hub's client lets us watch."""
-    from tqdm import tqdm
+@contextmanager
+def alone(sources: Sequence[Source], label: str, advance: Advance) -> Iterator[None]:
+    """Wait while another thread or process changes the same files. A killed one lets go of its lock."""
+    from filelock import FileLock, Timeout
 
-    class Meter(tqdm):  # type: ignore[misc]
-        monitor_interval = 0
-
-        def __init__(self, **options: Any) -> None:
-            super().__init__(
-                total=options.get("total"), initial=options.get("initial", 0), file=io.StringIO()
-            )
-
-        def update(self, n: float = 1) -> None:
-            self.n += n
-            advance(self.n)
-
-        def update_transfer(self, n: float) -> None:
-            """Without this, the client makes a second bar for bytes on the wire."""
-
-        def set_transfer_postfix_str(self, *_: Any, **__: Any) -> None:
-            pass
-
-    return Meter
+    with ExitStack() as held:
+        for path in dict.fromkeys(map(cache.lock_file, sources)):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            lock = FileLock(path, timeout=REPORT_SECONDS)
+            while not lock.is_locked:
+                try:
+                    held.enter_context(lock)
+                except Timeout:
+                    advance(Progress(f"Waiting for another download of {label}"))
+        yield
 
 
-def _require_space(size: int, label: str) -> None:
-    cache = _cache()
-    free = shutil.disk_usage(next(path for path in (cache, *cache.parents) if path.exists())).free
-    if size > free:
-        raise DownloadError(
-            f"Cannot download {label}: it needs {size / 1e6:,.0f} MB, and {cache} has "
-            f"{free / 1e6:,.0f} MB free; make room, or set HF_HOME to a folder on another disk."
+def _install(files: list[Remote], label: str, advance: Advance) -> None:
+    unproven = files
+    for _ in range(ROUNDS):
+        _fetch([file for file in unproven if file.place == file.partial], label, advance)
+        meter = _Meter(f"Verifying {label}", 0, sum(file.size for file in unproven), advance)
+        unproven = [file for file in unproven if not cache.has_hash(file.place, file.hash, meter.add)]
+        for file in unproven:
+            for path in (file.pointer, file.blob, file.partial):
+                path.unlink(missing_ok=True)
+        if not unproven:
+            break
+    else:
+        raise hub.Refused(
+            f"{unproven[0].name} arrived with the wrong hash, and was thrown away; "
+            "try again later, or through another network or mirror (HF_ENDPOINT)"
         )
+    for file in files:
+        if file.place == file.partial:
+            with file.partial.open("rb+") as written:
+                os.fsync(written.fileno())
+            file.partial.replace(file.blob)
+        if file.place == file.blob:
+            cache.link(file.blob, file.pointer)
+        file.partial.unlink(missing_ok=True)
 
 
-def _explain(error: BaseException, source: Source) -> str:
-    from huggingface_hub import constants, errors
-
-    page = f"{constants.ENDPOINT}/{source.repository}"
-    cause: BaseException | None = error
-    while cause is not None:
-        status = getattr(getattr(cause, "response", None), "status_code", None)
-        if status == 401:
-            return f"the hub wants a valid login (401); set HF_TOKEN to a token that may read {page}"
-        if status == 403:
-            return f"the hub refused access (403); accept any terms at {page}, and set HF_TOKEN"
-        if status == 404:
-            return f"the hub does not have it (404); check the name against {page}"
-        if status == 429:
-            return "the hub is limiting requests (429); wait a few minutes, or set HF_TOKEN"
-        if status:
-            return f"the hub answered with an error ({status}); try again later"
-        if isinstance(cause, errors.OfflineModeIsEnabled):
-            return "HF_HUB_OFFLINE forbids it; unset that, or give a model's folder with --model"
-        if isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT):
-            return f"the disk that holds {_cache()} is full; make room, or set HF_HOME to another disk"
-        if isinstance(cause, OSError) and cause.filename:
-            return f"{cause.filename} cannot be written ({cause.strerror}); set HF_HOME to another folder"
-        cause = cause.__cause__
-    return (
-        f"the connection to {constants.ENDPOINT} failed ({str(error).partition(chr(10))[0] or 'no answer'}); "
-        "check the network and try again, or give a model's folder with --model"
-    )
+def _fetch(files: list[Remote], label: str, advance: Advance) -> None:
+    if not files:
+        return
+    sizes = {file: min(cache.size(file.partial) or 0, file.size) for file in files}
+    total, done = sum(file.size for file in files), sum(sizes.values())
+    if total - done > (free := cache.free_bytes()):
+        raise hub.Refused(
+            f"it needs {(total - done) / 1e6:,.0f} MB, and {cache.root()} has {free / 1e6:,.0f} MB free; "
+            "make room, or set HF_HOME to a folder on another disk"
+        )
+    meter = _Meter(f"Downloading {label}", done, total, advance)
+    for file in files:
+        hub.fetch(file, partial(meter.reach, done - sizes[file]))
+        done += file.size - sizes[file]

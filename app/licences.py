@@ -1,38 +1,36 @@
 """Which restrictive licences the user has accepted, and the credit that each requires."""
 
-import json
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 from app import catalogue, download, paths
 from app.catalogue import Model
-from app.files import atomic_path
+from app.store import Store, StoreError
 
 VERSION = 1
 
 
-def _file() -> Path:
-    return paths.home() / "licences.json"
+def _store() -> Store:
+    return Store(paths.home() / "licences.json", VERSION)
 
 
-def _acceptances() -> dict[str, Any]:
+def _acceptances(document: dict[str, Any]) -> dict[str, Any]:
     """By the licence's address, which is pinned, so that new terms are put to the user again."""
-    try:
-        return dict(json.loads(_file().read_bytes())["accepted"])
-    except (OSError, ValueError, KeyError, TypeError):  # The user is simply asked again.
-        return {}
+    return dict(document["accepted"]) if isinstance(document.get("accepted"), dict) else {}
 
 
 def accepted(model: Model) -> bool:
-    return model.licence.url in _acceptances()
+    try:
+        return model.licence.url in _acceptances(_store().read())
+    except StoreError:  # The user is simply asked again.
+        return False
 
 
 def accept(model: Model) -> None:
-    record = {"model": model.name, "when": datetime.now(UTC).isoformat(timespec="seconds")}
-    document = {"version": VERSION, "accepted": _acceptances() | {model.licence.url: record}}
-    with atomic_path(_file(), overwrite=True) as partial:
-        partial.write_text(json.dumps(document, indent=1), encoding="utf-8")
+    record = {
+        model.licence.url: {"model": model.name, "when": datetime.now(UTC).isoformat(timespec="seconds")}
+    }
+    _store().change(lambda document: document.update(accepted=_acceptances(document) | record))
 
 
 def awaits_acceptance(model: Model) -> bool:

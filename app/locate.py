@@ -8,6 +8,8 @@ from pathlib import Path
 from app import catalogue, download, paths
 from app.catalogue import Kind, Model, Source
 from app.events import Notice, Progress, Report
+from app.models import folders, outcomes
+from app.models.outcomes import Outcome
 from app.voices import published
 from engine.errors import InputError
 
@@ -39,10 +41,8 @@ class Locator:
             return model.name, self._fetch(model, model.sources, model.name)
         voice = voice or model.voices[0].name
         if sources := model.voice_sources(voice):
-            if not download.installed(sources[0]):
-                self.report(Notice(_voice_licence(model, voice)))
             return voice, self._fetch(model, sources, voice) / sources[0].files[0]
-        if path := _path(voice):
+        if path := existing_path(voice):
             return path.stem, path
         raise InputError(
             f"'{voice}' is neither a voice's name nor a file. Try {model.voices[0].name}, "
@@ -50,23 +50,31 @@ class Locator:
         )
 
     def _fetch(self, model: Model, sources: tuple[Source, ...], label: str) -> Path:
-        folders = [download.installed(source) for source in sources]
-        if None in folders and model.licence.needs_acceptance and not self.accepts_licence(model):
+        found = {source: place for source in sources if (place := download.installed(source))}
+        if missing := tuple(source for source in sources if source not in found):
+            found |= zip(missing, self.download(model, missing, label), strict=True)
+        return found[sources[0]] if len(sources) == 1 else _assemble(label, found)
+
+    def download(self, model: Model, sources: tuple[Source, ...], label: str) -> list[Path]:
+        """Whatever is missing or damaged. The model is then checked when it is next loaded."""
+        if model.licence.needs_acceptance and not self.accepts_licence(model):
             raise InputError(
                 f"{model.title} is under the {model.licence.name}, which must be accepted before it is "
                 f"downloaded; read it at {model.licence.url}."
             )
-        found = {
-            source: folder or download.download(source, label, self.advance)
-            for source, folder in zip(sources, folders, strict=True)
-        }
-        return found[sources[0]] if len(sources) == 1 else _assemble(label, found)
+        if model.voice_pattern:
+            self.report(Notice(_voice_licence(model, label)))
+        places = download.download(sources, label, self.advance)
+        outcomes.note(label, Outcome.DUE)
+        return places
 
 
 def model_and_voice(name: str | None, voice: str | None) -> tuple[str | None, str | None]:
     """People think of a published voice as a model, too."""
-    if name and any(model.voice_sources(name) for model in catalogue.models()) and not _path(name):
+    if name and catalogue.publisher_of(name) and not existing_path(name):
         return None, voice or name
+    if name == catalogue.AUTO and voice and catalogue.publisher_of(voice):
+        return None, voice  # Only its own model speaks in it.
     return name, voice
 
 
@@ -78,7 +86,7 @@ def _voice_licence(model: Model, voice: str) -> str:
         return f"{voice} has a licence of its own, which could not be fetched; read it at {url}"
 
 
-def _path(text: str) -> Path | None:
+def existing_path(text: str) -> Path | None:
     try:
         path = Path(text).expanduser().absolute()
         return path if path.exists() else None
@@ -87,25 +95,43 @@ def _path(text: str) -> Path | None:
 
 
 def find_model(name: str | None, kind: Kind) -> Model | Path:
-    model = catalogue.find(name) if name else catalogue.default(kind)
-    if model and model.kind is kind:
-        return model
-    if model is None and (path := _path(name or "")):
-        return path
-    names = [known.name for known in catalogue.models(kind)]
-    if model:
-        raise InputError(f"{name} cannot {_JOBS[kind]}; choose one of: {', '.join(names)}.")
-    guess = "".join(f" Did you mean {near}?" for near in difflib.get_close_matches(name or "", names, 1, 0.4))
-    raise InputError(
-        f"'{name}' is neither a model's name nor a folder.{guess} The names are: {', '.join(names)}."
-    )
+    """`name` is in the catalogue, or is `auto`, or was given to a folder, or is a path."""
+    if not name:
+        return catalogue.default(kind)
+    if name == catalogue.AUTO:
+        from app.bench.recommend import recommend
+
+        name = recommend(kind).model
+    known = catalogue.find(name) or folders.find(name)
+    if known is None:
+        if path := existing_path(name):
+            return path
+        raise unknown_name(name, kind)
+    if known.kind is not kind:
+        raise InputError(f"{name} cannot {_JOBS[kind]}; choose one of: {', '.join(_names(kind))}.")
+    if isinstance(known, Model):
+        return known
+    if not existing_path(str(known.path)):
+        raise InputError(f"{name} was in {known.path}, which is gone; connect its disk, or add it again.")
+    return known.path
+
+
+def _names(kind: Kind | None) -> list[str]:
+    return [model.name for model in catalogue.models(kind)] + [each.name for each in folders.added(kind)]
+
+
+def unknown_name(name: str, kind: Kind | None = None) -> InputError:
+    names = _names(kind)
+    guess = "".join(f" Did you mean {near}?" for near in difflib.get_close_matches(name, names, 1, 0.4))
+    told = f"'{name}' is neither a model's name nor a folder.{guess} The names are: {', '.join(names)}."
+    return InputError(" ".join(filter(None, (told, folders.fault()))))
 
 
 def _local_voice(model: Path, voice: str | None) -> tuple[str, Path]:
     if not voice:
         return model.stem, model
     beside = (path for path in sorted(model.glob("*")) if voice in (path.stem, path.name))
-    path = next(beside, None) or _path(voice)
+    path = next(beside, None) or existing_path(voice)
     if path is None:
         raise InputError(f"{model} holds no voice '{voice}'; give the voice's file, or leave out --model.")
     return path.stem, path

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import backends
-from app import licences, paths
-from app.catalogue import Model
+from app import licences
+from app.catalogue import AUTO, Kind, Model
 from app.events import Notice, Progress, Report
-from app.locate import Locator
+from app.locate import Locator, model_and_voice
+from app.models import outcomes, storage
+from app.models.outcomes import Outcome
 from engine import families
 from engine.compute.backend import Backend
 from engine.compute.precision import DType, PrecisionChoice, WeightType
@@ -69,7 +71,9 @@ class Runtime:
         label, path = self.locator.recogniser(model)
         if self._recogniser is None or self._recogniser[0] != path:
             self._recogniser = None  # The device may not hold both.
-            self._recogniser = (path, families.load_recogniser(path, backend, self._start_load(label)))
+            options = self._start_load(label, path, Kind.RECOGNISER, model)
+            self._recogniser = (path, families.load_recogniser(path, backend, options))
+            self._check_if_new(label, *self._recogniser)
         return self._recogniser[1]
 
     def synthesiser(self, model: str | None = None, voice: str | None = None) -> Synthesiser:
@@ -78,10 +82,20 @@ class Runtime:
         label, path = self.locator.synthesiser(model, voice)
         if self._synthesiser is None or self._synthesiser[0] != path:
             self._drop_synthesiser()
-            self._synthesiser = (path, families.load_synthesiser(path, backend, self._start_load(label)))
+            options = self._start_load(label, path, Kind.SYNTHESISER, model_and_voice(model, voice)[0])
+            self._synthesiser = (path, families.load_synthesiser(path, backend, options))
             if credit := licences.credit(synthesiser_type(path)):
                 self.report(Notice(credit))
+            self._check_if_new(label, *self._synthesiser)
         return self._synthesiser[1]
+
+    def spare_recogniser(self, model: str) -> Recogniser:
+        """One that is not kept, and does not displace the one that is."""
+        kept = self._recogniser
+        try:
+            return self.recogniser(model)
+        finally:
+            self._recogniser = kept
 
     def stop_if_cancelled(self) -> None:
         if self.cancelled():
@@ -101,11 +115,21 @@ class Runtime:
         self.stop_if_cancelled()
         self.report(progress)
 
-    def _start_load(self, label: str) -> LoadOptions:
+    def _check_if_new(self, label: str, path: Path, loaded: Recogniser | Synthesiser) -> None:
+        if storage.is_downloaded(path) and outcomes.last(label) is Outcome.DUE:
+            from app.models.check import check_loaded
+
+            check_loaded(self, label, loaded)
+
+    def _start_load(self, label: str, path: Path, kind: Kind, asked_for: str | None) -> LoadOptions:
         self._advance(Progress(f"Loading {label}"))
-        settings = self.settings
+        settings, weights = self.settings, self.settings.weights
+        if asked_for == AUTO and weights is None:
+            from app.bench.recommend import recommend
+
+            weights = recommend(kind).weights
         return LoadOptions(
-            PrecisionChoice(settings.weights, settings.activations, settings.cache),
-            paths.converted_weights(),
+            PrecisionChoice(weights, settings.activations, settings.cache),
+            storage.converted_folder(label, path),
             lambda done, total: self._advance(Progress(f"Preparing {label}", done, total, "bytes")),
         )

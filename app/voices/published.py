@@ -11,6 +11,7 @@ from app import catalogue, download
 from app.catalogue import Model, Source
 from app.download import DownloadError
 from app.events import Sound
+from app.models import cache
 
 _INDEX, _CARD, _SAMPLE = "voices.json", "MODEL_CARD", "samples/speaker_0.mp3"
 _MOST_CARD_CHARACTERS = 20_000
@@ -82,10 +83,14 @@ def describe(model: Model, name: str) -> tuple[str, str]:
     ).title(), f"{language} · {parts['quality'].replace('x_', 'very ')}"
 
 
+def language(model: Model, name: str) -> str:
+    return _parts(model, name)["language"]
+
+
 def installed(model: Model) -> dict[str, Path]:
     """Each downloaded voice's file, by its name. Uses no network."""
     first = model.sources[0]
-    files = download.cached(first.repository, re.sub(r"\{\w+\}", "*", first.files[0]))
+    files = cache.matching(first.repository, re.sub(r"\{\w+\}", "*", first.files[0]))
     found = {}
     for name in sorted({file.stem for file in files}):
         if (sources := model.voice_sources(name)) and (folder := download.installed(sources[0])):
@@ -127,7 +132,7 @@ def _fetch(model: Model, file: str, label: str, fresh: bool = False) -> Path:
     folder = download.installed(source)
     if fresh or folder is None:
         try:
-            folder = download.download(source, label, lambda progress: None)
+            (folder,) = download.download([source], label, lambda progress: None)
         except DownloadError:
             if folder is None:
                 raise

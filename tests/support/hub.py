@@ -1,46 +1,107 @@
 """A small imitation of the hub, on this computer."""
 
+import copy
 import hashlib
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 import pytest
 from huggingface_hub import constants
 
+from app import catalogue
+
 
 class Hub(BaseHTTPRequestHandler):
-    """A file holds its repository and name, unless `files` gives its bytes, or None for a missing one."""
+    """A file holds its repository and name, unless `files` gives its bytes, or None for a missing one.
+
+    `faults` lists, for a file, what goes wrong with each of its next transfers: "cut" or "stall" at 40%,
+    "wrong" bytes, an "endless" body, a range that is "ignored", or a status.
+    """
 
     def do_HEAD(self):
-        self.server.requests.append(self.path)
-        repository, _, rest = self.path[1:].partition("/resolve/")
-        revision, _, name = unquote(rest).partition("/")
-        body = self.server.files.get(name, f"{repository}:{name}".encode())
-        if not rest or body is None:
-            self.send_error(404)
-            return b""
-        self.send_response(self.server.status)
-        self.send_header("X-Repo-Commit", self.server.main if revision == "main" else revision)
-        self.send_header("ETag", f'"{hashlib.sha256(body).hexdigest()}"')
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        return body
+        self.answer(send=False)
 
     def do_GET(self):
-        self.wfile.write(self.do_HEAD())
+        self.answer(send=True)
+
+    def answer(self, send):
+        hub, path = self.server, urlsplit(self.path).path  # A proxy is sent the whole address.
+        hub.requests.append(self.path)
+        hub.tokens.append(self.headers["Authorization"])
+        repository, _, rest = path[1:].partition("/resolve/")
+        revision, _, name = unquote(rest).partition("/")
+        body = hub.files.get(name, f"{repository}:{name}".encode())
+        if not rest or body is None or (hub.only_main and revision != "main"):
+            self.send_error(404)
+            return
+        fault = hub.faults[name].pop(0) if send and hub.faults.get(name) else None
+        start = 0 if fault == "ignored" else int(self.headers.get("Range", "bytes=0-")[6:-1])
+        moved = hub.storage and hub.storage + path
+        self.send_response(
+            fault if isinstance(fault, int) else 302 if moved else 206 if start else hub.status
+        )
+        self.send_header("X-Repo-Commit", hub.main if revision == "main" else revision)
+        self.send_header("X-Linked-Etag" if moved else "ETag", f'"{hub.etag(body)}"')
+        if moved:
+            self.send_header("X-Linked-Size", str(len(body)))
+            self.send_header("Location", moved)
+        elif fault != "endless":
+            self.send_header("Content-Length", str(len(body) - start))
+        self.end_headers()
+        if send and not moved:
+            hub.transfers.append((name, start))
+            self.transfer(body, start, fault)
+
+    def transfer(self, body, start, fault):
+        stop = len(body) * 2 // 5 if fault in ("cut", "stall") else len(body)
+        try:
+            self.wfile.write((body[::-1] if fault == "wrong" else body)[start:stop])
+            while fault == "endless":
+                self.wfile.write(body)
+        except ConnectionError:
+            return
+        if fault == "stall":
+            self.server.closing.wait()
 
     def log_message(self, *_):
         pass
 
 
+def hub_hash(body):
+    """SHA-256 for a large file, and git's SHA-1 for a small one."""
+    digest = hashlib.sha256(body) if len(body) > 10_000 else hashlib.sha1(b"blob %d\0" % len(body) + body)
+    return digest.hexdigest()
+
+
+class Server(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Hub)
+        self.address = f"http://127.0.0.1:{self.server_port}"
+        self.status, self.main, self.files, self.faults, self.etag = 200, "a" * 40, {}, {}, hub_hash
+        self.only_main = False
+        self.storage = None  # The address of another server, to send downloads on to.
+        self.requests, self.tokens, self.transfers = [], [], []
+        self.closing = threading.Event()
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def server_close(self):
+        self.closing.set()
+        self.shutdown()
+        super().server_close()
+
+
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
-    server.requests, server.status, server.main, server.files = [], 200, "a" * 40, {}
-    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    address = f"http://127.0.0.1:{server.server_port}"
+    """In this process the catalogue loses its hashes, which the imitation's files could not match."""
+    server = Server()
+    address = server.address
+    unpinned = copy.deepcopy(catalogue._document())
+    for source in (source for model in unpinned["models"] for source in model["sources"]):
+        source.pop("pins", None)
+    monkeypatch.setattr(catalogue, "_document", lambda: unpinned)
+    catalogue.models.cache_clear()
     template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, address)
     monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
     monkeypatch.setattr(constants, "ENDPOINT", address)
@@ -51,9 +112,10 @@ def hub(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setenv("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1")
     monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
+    monkeypatch.setattr("app.models.hub.PAUSE_SECONDS", 0)
     yield server
-    server.shutdown()
     server.server_close()
+    catalogue.models.cache_clear()
 
 
 def voice_index(*voices):

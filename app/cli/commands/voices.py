@@ -3,6 +3,7 @@ import sys
 from pathlib import Path
 
 from app import catalogue
+from app.cli.actions import actions_of
 from app.cli.console import Console
 from app.cli.options import add_engine_options, open_runtime
 
@@ -10,14 +11,7 @@ SUMMARY = "list, add and remove cloned voices"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
-
-    def action(name: str, summary: str) -> argparse.ArgumentParser:
-        made = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        made.add_argument("--debug", action="store_true", default=argparse.SUPPRESS, help=argparse.SUPPRESS)
-        made.set_defaults(action=name, parser=made)
-        return made
-
+    action = actions_of(parser)
     action("list", "show the voices, one a line: name, kind and description, with tabs between")
     add = action("add", "clone a voice from 1 to 60 seconds of speech; --model is the recogniser")
     add.add_argument("name", metavar="NAME")

@@ -1,0 +1,197 @@
+"""Asking the hub for files. Its own client brings the token, the proxy, the mirror and offline mode.
+
+That client's downloads neither outlast the process nor check a hash, so the bytes are fetched here.
+"""
+
+import errno
+import logging
+import os
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from app.catalogue import Source
+from app.models import cache
+from engine.errors import SaysoError
+
+SILENT_SECONDS = 30.0  # How long the hub may send nothing, unless HF_HUB_DOWNLOAD_TIMEOUT says.
+TRIES = 3  # In a row, with no headway between them.
+PAUSE_SECONDS = 1.0
+
+
+class Refused(Exception):
+    """The hub's answer cannot be used. The text is a cause and a next step."""
+
+
+@dataclass(frozen=True)
+class Remote:
+    """A file as the hub offers it."""
+
+    repository: str
+    name: str
+    revision: str  # The commit that it is kept under.
+    url: str
+    size: int
+    etag: str
+    hash: str  # The catalogue's if it has one, or else the hub's.
+
+    @property
+    def pointer(self) -> Path:
+        return cache.snapshots(self.repository) / self.revision / self.name
+
+    @property
+    def blob(self) -> Path:
+        return cache.blob(self.repository, self.etag)
+
+    @property
+    def partial(self) -> Path:
+        return cache.partial(self.repository, self.name, self.etag)
+
+    @property
+    def place(self) -> Path:
+        """Where its bytes are, or will be once they are fetched."""
+        return next((p for p in (self.pointer, self.blob) if cache.size(p) == self.size), self.partial)
+
+
+def describe(source: Source) -> list[Remote]:
+    import huggingface_hub
+
+    huggingface_hub.logging.set_verbosity(logging.ERROR)  # Its remarks on tokens are not for our users.
+    try:
+        return _describe(source, source.revision)
+    except Exception as error:
+        if source.revision == "main" or _status(error) not in (400, 403, 404):
+            raise
+    return _describe(source, "main")  # Some mirrors serve nothing else.
+
+
+def _describe(source: Source, branch: str) -> list[Remote]:
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+
+    files = []
+    for name in source.files:
+        url = hf_hub_url(source.repository, name, revision=branch)
+        found = get_hf_file_metadata(url, timeout=_patience())
+        pin, etag, commit = source.pins.get(name), found.etag or "", found.commit_hash or ""
+        # Both become names on the disk, and a hash is all that a file can be trusted by.
+        etag = etag if cache.HASH.fullmatch(etag) else pin.sha256 if pin else ""
+        if not (etag and cache.HASH.fullmatch(commit)) or found.size is None:
+            raise Refused(
+                f"{_endpoint()} gave no revision, size or hash for {name}; "
+                "check HF_ENDPOINT, and whether this network wants you to sign in"
+            )
+        if pin and (pin.size not in (None, found.size) or (len(etag) == 64 and etag != pin.sha256)):
+            raise Refused(
+                f"{_endpoint()} offers a different {name} from the one that Sayso expects; "
+                "use another mirror (HF_ENDPOINT), or update Sayso"
+            )
+        if not pin and source.revision not in ("main", commit):
+            raise Refused(
+                f"{_endpoint()} lacks revision {source.revision[:7]}, and its {name} cannot be shown to be "
+                "the same; use another mirror (HF_ENDPOINT), or update Sayso"
+            )
+        revision = commit if source.revision == "main" else source.revision
+        files.append(
+            Remote(source.repository, name, revision, url, found.size, etag, pin.sha256 if pin else etag)
+        )
+    if len({file.revision for file in files}) > 1:
+        raise Refused("its publisher is changing it at this moment; try again")
+    return files
+
+
+def fetch(file: Remote, advance: Callable[[int], None]) -> None:
+    """Grow `file.partial` to its full size. `advance` hears how large it is, and may raise to stop."""
+    file.partial.parent.mkdir(parents=True, exist_ok=True)
+    file.partial.touch()
+    furthest, tries = 0, 0
+    while (size := file.partial.stat().st_size) < file.size:
+        advance(size)
+        furthest = max(furthest, size)
+        try:
+            _fetch_rest(file, size, advance)
+        except (SaysoError, OSError):
+            raise
+        except Exception as error:  # The transport's classes differ between the client's releases.
+            tries = 0 if file.partial.stat().st_size > furthest else tries + 1
+            if tries >= TRIES or 400 <= (_status(error) or 0) < 500:
+                raise
+            time.sleep(PAUSE_SECONDS * tries)
+
+
+def _fetch_rest(file: Remote, start: int, advance: Callable[[int], None]) -> None:
+    from huggingface_hub import get_session
+    from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
+
+    headers = build_hf_headers() | {"Accept-Encoding": "identity"}
+    if start:
+        headers["Range"] = f"bytes={start}-"
+    with get_session().stream("GET", file.url, headers=headers, timeout=_patience()) as response:
+        response.raise_for_status()
+        size = start if response.status_code == 206 else 0  # A server may ignore the range.
+        with file.partial.open("ab" if size else "wb") as output:
+            for chunk in response.iter_bytes():
+                size += output.write(chunk)
+                if size > file.size:  # The hash will refuse it; it must not fill the disk first.
+                    return
+                advance(size)
+    if size < file.size:
+        raise EOFError("it ended early")
+
+
+def _patience() -> float:
+    seconds = os.environ.get("HF_HUB_DOWNLOAD_TIMEOUT", "")
+    return (float(seconds) if seconds.isdecimal() else 0) or SILENT_SECONDS
+
+
+def _endpoint() -> str:
+    """Without any password in it, since messages are pasted into tickets."""
+    from huggingface_hub import constants
+
+    scheme, _, rest = constants.ENDPOINT.partition("://")
+    return f"{scheme}://{rest.rpartition('@')[2]}"
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__
+
+
+def _status(error: BaseException) -> int | None:
+    statuses = (getattr(getattr(cause, "response", None), "status_code", None) for cause in _causes(error))
+    return next(filter(None, statuses), None)
+
+
+def explain(error: Exception, repository: str) -> str:
+    """The cause, and the next step."""
+    from huggingface_hub import errors
+
+    page = f"{_endpoint()}/{repository}"
+    if isinstance(error, Refused):
+        return str(error)
+    if status := _status(error):
+        return {
+            401: f"the hub wants a valid login (401); set HF_TOKEN to a token that may read {page}",
+            403: f"the hub refused access (403); accept any terms at {page}, and set HF_TOKEN",
+            404: f"the hub does not have it (404); check the name against {page}",
+            407: "the proxy wants a login (407); put the name and password in HTTPS_PROXY",
+            429: "the hub is limiting requests (429); wait a few minutes, or set HF_TOKEN",
+        }.get(status, f"the hub answered with an error ({status}); try again later")
+    for cause in _causes(error):
+        if isinstance(cause, errors.OfflineModeIsEnabled):
+            return "HF_HUB_OFFLINE forbids it; unset that, or give a model's folder with --model"
+        if isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT):
+            return f"the disk that holds {cache.root()} is full; make room, or set HF_HOME to another disk"
+        if isinstance(cause, OSError) and cause.filename:
+            return f"{cause.filename} cannot be written ({cause.strerror}); set HF_HOME to another folder"
+    detail = str(error).partition("\n")[0] or "no answer"
+    if "CERTIFICATE_VERIFY_FAILED" in detail:
+        return (
+            f"the certificate of {_endpoint()} is not trusted; "
+            "behind a company's proxy, set SSL_CERT_FILE to the file that holds its certificate"
+        )
+    return (
+        f"the connection to {_endpoint()} failed ({detail}); "
+        "check the network and any proxy, and try again: what has arrived is kept"
+    )

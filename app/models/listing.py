@@ -1,0 +1,101 @@
+"""The inventory as plain values, for `sayso models list` and for the window's cards."""
+
+from dataclasses import dataclass
+
+from app.bench.recommend import outlook
+from app.catalogue import Ability, Kind
+from app.models import cache, inventory
+from app.models.inventory import Item, State
+from app.models.outcomes import Outcome
+
+
+@dataclass(frozen=True)
+class Row:
+    """Its fields are those of a model in `sayso models list --json`. A folder lacks the catalogue's facts."""
+
+    name: str
+    kind: Kind
+    title: str
+    summary: str
+    state: State
+    check: Outcome | None
+    recommended: bool
+    download_megabytes: int
+    disk_bytes: int
+    folder: str | None
+    languages: tuple[str, ...]
+    abilities: tuple[Ability, ...]
+    licence: str | None
+    licence_url: str | None
+    times_real_time: float | None
+    measured: bool
+    fits: bool | None
+
+
+@dataclass(frozen=True)
+class Survey:
+    models: list[Row]
+    disk_bytes: int
+    free_bytes: int
+    downloads_folder: str
+
+
+def survey() -> Survey:
+    recommended = {item.name for item in inventory.recommended()}
+    rows = [_row(item, item.name in recommended) for item in inventory.items()]
+    return Survey(rows, sum(row.disk_bytes for row in rows), cache.free_bytes(), str(cache.root()))
+
+
+def _row(item: Item, recommended: bool) -> Row:
+    model = item.model
+    seen = outlook(model.name) if model else None
+    return Row(
+        name=item.name,
+        kind=item.kind,
+        title=item.title,
+        summary=item.summary,
+        state=item.state,
+        check=item.outcome,
+        recommended=recommended,
+        download_megabytes=item.megabytes,
+        disk_bytes=item.disk_bytes,
+        folder=str(item.folder) if item.folder else None,
+        languages=item.languages,
+        abilities=model.abilities if model else (),
+        licence=model.licence.name if model else None,
+        licence_url=item.licence_url,
+        times_real_time=float(f"{seen.times_real_time:.2g}") if seen else None,
+        measured=bool(seen and seen.measured),
+        fits=seen.fits if seen else None,
+    )
+
+
+def amount(count: float) -> str:
+    """Of bytes."""
+    return f"{count / 1e9:,.1f} GB" if count >= 999.5e6 else f"{count / 1e6:.0f} MB"
+
+
+def table(found: Survey) -> str:
+    lines = [["NAME", "KIND", "STATE", "CHECK", "DOWNLOAD", "ON DISK", "SPEED", "LICENCE"]]
+    for row in found.models:
+        speed = f"{'' if row.measured else '~'}{row.times_real_time:g}x" if row.fits else "too big"
+        download = amount(row.download_megabytes * 1e6)
+        lines.append(
+            [
+                row.name + " *" * row.recommended,
+                row.kind,
+                row.state,
+                row.check or "-",
+                "-" if row.folder else download,
+                amount(row.disk_bytes) if row.disk_bytes else "-",
+                "-" if row.fits is None else speed,
+                row.licence or f"Your own, in {row.folder!r}",
+            ]
+        )
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    text = "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    used, free = amount(found.disk_bytes), amount(found.free_bytes)
+    return (
+        f"{text}\n\n* Recommended for this computer. Speeds are in times real time; ~ marks an estimate.\n"
+        f"Models use {used}. {found.downloads_folder} has {free} free.\n"
+    )

@@ -1,0 +1,53 @@
+"""Installing and removing models."""
+
+import shutil
+
+from app import download, paths
+from app.events import Notice
+from app.locate import Locator
+from app.models import cache, folders, outcomes
+from app.models.inventory import Item, State
+from engine.errors import InputError, SaysoError
+
+
+def get(item: Item, locator: Locator) -> bool:
+    """Whether anything had to be fetched. An installed model is verified, and its damaged files replaced."""
+    if item.model is None:
+        raise InputError(f"{item.name} is a folder of your own, so there is nothing to download.")
+    if item.state is State.INSTALLED:
+        damaged = download.damaged(item.sources, item.name, locator.advance)
+        if not damaged:
+            return False
+        locator.report(Notice(f"Fetching again what is damaged: {', '.join(damaged)}", warning=True))
+    locator.download(item.model, item.sources, item.name)
+    return True
+
+
+def remove(item: Item) -> int:
+    """Its downloads and converted weights, or only the name of an added folder. Returns the bytes let go."""
+
+    def refuse(_: object) -> None:
+        raise InputError(f"{item.name} is being downloaded; cancel that first.")
+
+    if item.folder and not folders.find(item.name):
+        raise InputError(
+            f"{item.name} is a folder of your own, which Sayso never deletes; give a model's name."
+        )
+    before = item.disk_bytes
+    try:
+        with download.alone(item.sources, item.name, refuse):
+            for source in item.sources:
+                cache.remove(source)
+        made = [item.converted, paths.assembled_models() / item.name] if item.sources else [item.converted]
+        for folder in made:
+            if folder.exists():
+                shutil.rmtree(folder)
+    except OSError as error:
+        raise SaysoError(
+            f"Cannot remove {error.filename} ({error.strerror}); "
+            "close any program that is using the model, and try again."
+        ) from error
+    if item.folder:
+        folders.forget(item.name)
+    outcomes.note(item.name, None)
+    return before

@@ -1,0 +1,24 @@
+"""What Sayso makes from a model and keeps: its converted weights, each model's in a folder of their own."""
+
+import hashlib
+from pathlib import Path
+from urllib.parse import quote
+
+from app import paths
+from app.models import cache
+
+
+def is_downloaded(path: Path) -> bool:
+    return any(path.is_relative_to(root) for root in (*cache.roots(), paths.assembled_models()))
+
+
+def converted_folder(label: str, path: Path | None = None) -> Path:
+    """A download goes by its label, since its path changes with its revision; any other by its folder."""
+    if path is None or is_downloaded(path):
+        return paths.converted_weights() / f"model-{quote(label, safe='')}"
+    folder = (path.parent if path.is_file() else path).resolve()
+    return paths.converted_weights() / f"folder-{hashlib.sha256(bytes(folder)).hexdigest()[:16]}"
+
+
+def folder_bytes(folder: Path) -> int:
+    return sum(cache.size(path) or 0 for path in folder.glob("*"))
