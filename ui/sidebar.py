@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QShortcut
-from PySide6.QtWidgets import QFrame
+from PySide6.QtWidgets import QFrame, QWidget
 
 from app.library import Hit, Library, LibraryError
 from ui.jobs import Jobs, Task
@@ -16,12 +16,15 @@ from ui.widgets.progress import TaskProgress
 WIDTH = 288
 JOBS_SHOWN = 3
 TYPING_PAUSE_MS = 120
+SETTINGS_KEYS = "Ctrl+,"  # Qt has a standard key for this only on a Mac.
 
 
 class Sidebar(QFrame):
     chosen = Signal(Panel)
+    settings_wanted = Signal()
 
-    def __init__(self, panels: list[Panel], jobs: Jobs, library: Library) -> None:
+    def __init__(self, panels: list[Panel], jobs: Jobs, library: Library, above_foot: QWidget) -> None:
+        """The last of the panels is listed at the foot."""
         super().__init__()
         self.setProperty("kind", "sidebar")
         self.setFixedWidth(WIDTH)
@@ -35,7 +38,7 @@ class Sidebar(QFrame):
         self._working_heading = _heading("Working")
         self._working = frame(column(self._working_heading, *self._task_rows, gap=2))
         self._working.hide()
-        jobs.submitted.connect(self._add_task)
+        jobs.submitted.connect(self.add_task)
 
         self.search = Field("Search", "search")
         self.recent = Recent(library, lambda: self._front.shown_item)
@@ -52,9 +55,12 @@ class Sidebar(QFrame):
 
         brand = frame(row(Picture("sayso", 24), Label("Sayso", "title"), STRETCH, margins=(8, 0, 0, 0)))
         brand.setFixedHeight(HEADER_HEIGHT)
-        top = (brand, *self.places.values(), self._working)
+        *main_places, last_place = self.places.values()
+        self.settings = Button("Settings", self.settings_wanted.emit, "sliders", "place", SETTINGS_KEYS)
+        top = (brand, *main_places, self._working)
         listing = (16, self.search, self._recent_heading, self._nothing, self.recent, self._undoing)
-        self.setLayout(column(*top, *listing, gap=2, margins=(12, 0, 12, 12), grow=self.recent))
+        foot = (6, above_foot, 6, last_place, self.settings)
+        self.setLayout(column(*top, *listing, *foot, gap=2, margins=(12, 0, 12, 12), grow=self.recent))
         self.recent.refresh()
 
     def mark(self, front: Panel) -> None:
@@ -135,7 +141,7 @@ class Sidebar(QFrame):
         self._nothing.setText(str(error))
         self._nothing.show()
 
-    def _add_task(self, task: Task) -> None:
+    def add_task(self, task: Task) -> None:
         self._tasks.append(task)
         task.ended.connect(self._list_tasks)
         self._list_tasks()

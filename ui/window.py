@@ -10,8 +10,11 @@ from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget
 from app.library import Library
 from ui import preferences
 from ui.jobs import Jobs
+from ui.models.panel import ModelsPanel
+from ui.models.welcome import Welcome
 from ui.panel import Panel
-from ui.sidebar import Sidebar
+from ui.settings import open_settings
+from ui.sidebar import SETTINGS_KEYS, Sidebar
 from ui.widgets.controls import Button, Label
 from ui.widgets.layout import frame, row
 
@@ -23,8 +26,12 @@ class Window(QMainWindow):
         self.setAcceptDrops(True)
         self.jobs = jobs
         self.library = library or Library()
-        self.panels = [kind(jobs, self.library) for kind in kinds]
-        self.sidebar = Sidebar(self.panels, jobs, self.library)
+        self.models = ModelsPanel(jobs, self.library)
+        self.welcome = Welcome(self.models)
+        self.panels = [*(kind(jobs, self.library) for kind in kinds), self.models]
+        self.sidebar = Sidebar(self.panels, jobs, self.library, self.welcome)
+        self.models.work.downloading.connect(self.sidebar.add_task)
+        self.sidebar.settings_wanted.connect(lambda: open_settings(self))
         self.sidebar.chosen.connect(self._enter)
         self._stack = QStackedWidget()
         for panel in self.panels:
@@ -37,7 +44,7 @@ class Window(QMainWindow):
         )
         self._sidebar_button.setParent(self._stack)
         self._sidebar_button.move(14, 15)
-        self.setTabOrder(self.sidebar.undo, self._sidebar_button)
+        self.setTabOrder(self.sidebar.settings, self._sidebar_button)
         self._drop_sign = Label(kind="dropping")
         self._drop_sign.setParent(self._stack)
         self._drop_sign.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -126,6 +133,8 @@ class Window(QMainWindow):
         self._add(file, "Delete", "", self._delete)
         self._add(file, "Undo Delete", "", self.sidebar.restore)
         file.addSeparator()
+        settings = self._add(file, "Settings…", SETTINGS_KEYS, self.sidebar.settings.click)
+        settings.setMenuRole(QAction.MenuRole.PreferencesRole)
         self._add(file, "Quit", "Ctrl+Q", self.close).setMenuRole(QAction.MenuRole.QuitRole)
         view = self.menuBar().addMenu("&View")
         for number, (panel, place) in enumerate(self.sidebar.places.items(), 1):

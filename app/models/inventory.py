@@ -82,7 +82,7 @@ def _whole(model: Model) -> Item:
 
 def _voice(model: Model, name: str) -> Item:
     title, detail = published.describe(model, name)
-    return Item(name, model.kind, f"{model.title} · {title}", detail, model, model.voice_sources(name) or ())
+    return Item(name, model.kind, f"{model.title} ({title})", detail, model, model.voice_sources(name) or ())
 
 
 def _added(folder: Folder) -> Item:

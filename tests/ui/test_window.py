@@ -66,13 +66,14 @@ def test_every_control_has_a_name_and_a_tab_stop_and_no_label_reads_markup(windo
 
 
 def test_tab_goes_through_the_start_page_in_reading_order(window, qtbot):
+    window.welcome.dismiss_button.click()
     window.sidebar.places[window.front].setFocus()
     names = []
-    for _ in range(11):
+    for _ in range(13):
         qtbot.keyClick(window.focusWidget(), Qt.Key.Key_Tab)
         names.append(window.focusWidget().accessibleName())
     assert names == [
-        *("Speak", "Search", "Recent", "Show or hide the sidebar"),
+        *("Speak", "Search", "Recent", "Models", "Settings", "Show or hide the sidebar"),
         *(
             "Vocabulary…",
             "Translate to English",

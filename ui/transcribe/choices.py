@@ -9,12 +9,13 @@ from app.catalogue import Kind
 from app.recognition import Recognition
 from engine.errors import AudioError
 from ui import preferences
+from ui.models import menus
 from ui.transcribe.vocabulary import KEY as VOCABULARY
 from ui.transcribe.vocabulary import VocabularyDialog
 from ui.widgets import dialogs
 from ui.widgets.controls import Button, Choice
 
-MODEL = "transcribe/model"
+MODEL = menus.KEYS[Kind.RECOGNISER]
 FOLDER = "transcribe/model_folder"
 TRANSLATE = "transcribe/translate"
 TRANSLATE_NAME = "Translate to English"
@@ -36,6 +37,8 @@ class Choices(QObject):
             lambda on: self.translate.set_face(TRANSLATE_NAME, "ticked" if on else "unticked")
         )
         self.model.activated.connect(self._keep_model)
+        self.setParent(self.model)  # So that it stops listening when its controls go.
+        menus.announcer.changed.connect(self._follow_manager)
         self.refresh()
 
     @property
@@ -52,7 +55,7 @@ class Choices(QObject):
         )
 
     def refresh(self) -> None:
-        models = [(model.title, model.name) for model in catalogue.models(Kind.RECOGNISER)]
+        models = menus.options(Kind.RECOGNISER)
         if folder := preferences.recall(FOLDER):
             models.append((Path(folder).name, folder))
         self.model.offer([*models, ("From a folder…", ASK_FOR_FOLDER)])
@@ -67,6 +70,10 @@ class Choices(QObject):
         self.translate.setEnabled(model.translates)
         self.translate.setToolTip("" if model.translates else f"{model.title} cannot translate.")
         self.translate.setChecked(model.translates and preferences.recall(TRANSLATE) == "yes")
+
+    def _follow_manager(self) -> None:
+        self.refresh()
+        self.model.activated.emit(self.model.currentIndex())  # The page may be saying what is to download.
 
     def _keep_model(self) -> None:
         if self.model.value != ASK_FOR_FOLDER:

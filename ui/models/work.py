@@ -1,0 +1,95 @@
+"""Downloads and checks, as tasks. A download has a thread of its own, so that the engine stays free."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from app.events import Notice
+from app.models.jobs import Checking
+from engine.errors import Cancelled, SaysoError
+from ui.jobs import Errand, Jobs, Task
+from ui.models.menus import announcer
+
+if TYPE_CHECKING:
+    from app.models.inventory import Item
+
+
+class Work(QObject):
+    downloading = Signal(Task)
+    started = Signal(str)  # A model's name.
+    told = Signal(str, object)  # Its name, and a `Notice`, a `CheckReport` or a `SaysoError`.
+    _arrived = Signal(object, object)
+
+    def __init__(self, parent: QObject, jobs: Jobs) -> None:
+        super().__init__(parent)
+        self._jobs = jobs
+        self.tasks: dict[str, Task] = {}  # The latest, by the model's name.
+        self._arrived.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    def busy(self, name: str) -> bool:
+        return name in self.tasks and self.tasks[name].running
+
+    def get(self, item: Item, then: Callable[[], object] = lambda: None) -> None:
+        """Download it and check it. `then` is called between the two."""
+        from app import licences
+        from app.locate import Locator
+        from app.models import manage
+
+        def tell(event: object) -> None:
+            if task.stopping.is_set():
+                raise Cancelled("Stopped.")
+            self._arrived.emit(task, event)
+
+        def go_on(error: SaysoError | None) -> None:
+            if error is None:
+                self.check(item, verified=True)
+                then()
+
+        if self.busy(item.name):
+            self.tasks[item.name].ended.connect(lambda error: None if error else then())
+            return
+        task = Task(Checking(item.name), f"Downloading {item.title}", background=True)
+        self._follow(item.name, task)
+        task.ended.connect(go_on)
+        errand = Errand(self)
+        errand.ended.connect(partial(self._end, task))
+        errand.ended.connect(errand.deleteLater)
+        errand.start(partial(manage.get, item, Locator(tell, licences.accepted, tell)), daemon=True)
+        self.downloading.emit(task)
+
+    def check(self, item: Item, verified: bool = False) -> None:
+        job = Checking(item.name, verified)
+        self._follow(item.name, self._jobs.submit(job, f"Checking {item.title}", background=True))
+
+    def stop(self) -> None:
+        for task in self.tasks.values():
+            task.cancel()
+
+    def _follow(self, name: str, task: Task) -> None:
+        self.tasks[name] = task
+        task.reported.connect(partial(self._hear, name))
+        task.ended.connect(partial(self._ended, name))
+        self.started.emit(name)
+
+    def _deliver(self, task: Task, event: object) -> None:
+        task.receive(event)
+
+    def _end(self, task: Task, error: SaysoError | None) -> None:
+        from app.worker.channel import Ended
+
+        task.receive(Ended(error))
+
+    def _hear(self, name: str, event: object) -> None:
+        from app.models.report import CheckReport
+
+        if isinstance(event, Notice | CheckReport):
+            self.told.emit(name, event)
+
+    def _ended(self, name: str, error: SaysoError | None) -> None:
+        if error and not isinstance(error, Cancelled):
+            self.told.emit(name, error)
+        announcer.changed.emit()
