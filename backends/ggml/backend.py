@@ -43,7 +43,7 @@ def _find(device: str) -> int:
     if not found:
         raise BackendUnavailable(
             f"ggml finds no {device} device: it was built without {device}, or the driver is not working. "
-            "Install the driver and its toolkit, then run scripts/run to build ggml again."
+            "“sayso doctor --fix” builds it for this computer, or says what is missing."
         )
     return min(found, key=lambda candidate: g.backend_dev_type(candidate) != _DISCRETE_GPU)
 
