@@ -11,9 +11,9 @@ from app.catalogue import Kind
 from engine.compute.precision import WeightType
 
 # Models reach about this share of what a device does on one large product. With the two constants
-# below, it puts estimates at or under the figures in docs/performance.md.
+# below, it puts estimates between 0.6 and 1.1 of what was timed on two x86 cores and on an H200.
 EFFICIENCY = 0.55
-GPU_LAYER_SECONDS = 80e-6
+GPU_LAYER_SECONDS = 90e-6
 HOST_SECONDS = 0.004  # For each second of audio: voice detection, features, text.
 
 _BITS = {"native": 16, "f32": 32, "f16": 16, "bf16": 16, "q8_0": 8.5, "q6_k": 6.56, "q5_k": 5.5}

@@ -18,7 +18,8 @@ SENTENCES = (
     "They walked up the hill together without saying much.",
     "From the top they could see the lighthouse, three farms and the road that joined them.",
 )
-RECORDING = "bench_speech.ogg"  # SENTENCES, spoken, at 16 kHz. resources/README.md says how it was made.
+# SENTENCES at 16 kHz, 0.3 s apart, made by Sayso in en_US-ljspeech-medium, a voice of public-domain data.
+RECORDING = "bench_speech.ogg"
 VOICE_SENTENCES, VOICE_SECONDS = 2, 9.0  # Its opening serves as a voice to clone.
 SECONDS_A_LETTER = 0.07
 

@@ -43,7 +43,7 @@ def _read() -> Measurement | None:
             raise _Newer
         device = Device(**document["device"])
         speeds = tuple(
-            Speed(entry["model"], WeightType(entry["weights"]), entry["times_real_time"])
+            Speed(str(entry["model"]), WeightType(entry["weights"]), entry["times_real_time"])
             for entry in document["speeds"]
         )
         figures = [*astuple(device)[1:], *(speed.times_real_time for speed in speeds)]
