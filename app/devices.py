@@ -1,25 +1,33 @@
 """Microphones and speakers, through PortAudio."""
 
 import ctypes
+import re
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from engine.errors import AudioError
 
 Kind = Literal["input", "output"]
+T = TypeVar("T")
 
 _NOUNS = {"input": "microphone", "output": "speaker"}
 # ALSA lists its format converters as if they were devices.
 _CONVERTERS = {"lavrate", "samplerate", "speexrate", "speex", "upmix", "vdownmix", "dmix", "dsnoop"}
+# ALSA's card number and Windows' port number, which change when a device is plugged in again.
+_NUMBERING = re.compile(r"(?<=\(hw:)\d+|(?<=\()\d+- ")
 
 # PortAudio is not thread-safe, and looking for new devices closes every stream.
 _lock = threading.RLock()
 _open_streams: set[Any] = set()
+
+
+class NotConnected(AudioError):
+    """There are devices, but not the one that was named."""
 
 
 @dataclass(frozen=True)
@@ -72,13 +80,27 @@ def find(kind: Kind, name: str | None = None) -> Device:
         raise AudioError(f"No {noun} was found. Connect one and try again.")
     if not name:
         return devices[0]
-    matches = [device for device in devices if device.name == name] or [
-        device for device in devices if name.casefold() in device.name.casefold()
-    ]
+    matches = (
+        [device for device in devices if device.name == name]
+        or [device for device in devices if _NUMBERING.sub("", device.name) == _NUMBERING.sub("", name)]
+        or [device for device in devices if name.casefold() in device.name.casefold()]
+    )
     if not matches:
         choices = ", ".join(device.name for device in devices)
-        raise AudioError(f"The {noun} “{name}” is not connected. Connect it, or choose from: {choices}.")
+        raise NotConnected(f"The {noun} “{name}” is not connected. Connect it, or choose from: {choices}.")
     return matches[0]
+
+
+def or_default(
+    kind: Kind, remembered: str | None, use: Callable[[str | None], T], notify: Callable[[str], object]
+) -> T:
+    """Use a remembered device, or the default one for as long as that is unplugged."""
+    try:
+        return use(remembered or None)
+    except NotConnected:
+        result = use(None)
+    notify(f"The {_NOUNS[kind]} “{remembered}” is not connected, so Sayso is using the system’s default.")
+    return result
 
 
 @contextmanager

@@ -10,6 +10,7 @@ import logging
 import os
 import platform
 import sys
+import sysconfig
 import threading
 import traceback
 from collections.abc import Iterator, Mapping
@@ -51,12 +52,23 @@ def start(role: str) -> None:
     if first:
         _watch_uncaught()
     system = f"{sys.platform} {platform.machine()}, Python {platform.python_version()}"
-    _log.info("Started on %s", Plain(system))
+    _log.info("Started %s on %s", Plain(_release()), Plain(system))
 
 
 def failure(error: BaseException) -> None:
     """Record an error, with its traceback and without its message."""
     _log.error("Failed", exc_info=error)
+
+
+def outcome(what: object, seconds: float, error: BaseException | None = None) -> None:
+    """Record how a job or a command ended. `what` is a class, or `Plain`."""
+    _log.info("%s ended after %.1f s: %s", what, seconds, error or Plain("done"))
+
+
+def _release() -> str:
+    """From the name of the package's record, since importing importlib.metadata would slow every start."""
+    records = Path(sysconfig.get_path("purelib")).glob("sayso-*.dist-info")
+    return next((record.stem for record in records), "sayso")
 
 
 class _Handler(logging.Handler):
@@ -98,6 +110,8 @@ def _safe(value: object) -> object:
         return value
     if isinstance(value, type):
         return value.__name__
+    if isinstance(value, SystemExit) and isinstance(value.code, int):
+        return f"exit status {value.code}"
     if isinstance(value, OSError) and value.errno in errno.errorcode:
         return f"{type(value).__name__} ({errno.errorcode[value.errno]})"
     return type(value).__name__ if isinstance(value, BaseException) else WITHHELD

@@ -10,15 +10,16 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import soxr
 
-from app import devices
+from app import devices, settings
 from engine.compute.tensor import Array
 from engine.errors import AudioError
 
@@ -64,8 +65,16 @@ class Player:
     """
 
     def __init__(
-        self, sample_rate: int, channels: int = 1, device: str | None = None, ahead_seconds: float = 30.0
+        self,
+        sample_rate: int,
+        channels: int = 1,
+        device: str | None = None,
+        ahead_seconds: float = 30.0,
+        notify: Callable[[str], object] = lambda text: log.warning("%s", text),
     ) -> None:
+        """With no `device`, it plays through the one in the settings; `notify` hears if that has gone."""
+        if not device and (stored := settings.load().speaker):
+            device = devices.or_default("output", stored, partial(devices.find, "output"), notify).name
         self._chunks: deque[Array] = deque()
         self._written_frames = 0  # These four count at the device's rate.
         self._given_frames = 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,6 +22,7 @@ VERSION = 1
 AUTO = "auto"  # Every setting's default, which leaves the choice to Sayso or to the system.
 MOST_THREADS = 512  # ggml's own limit.
 THEMES = ("system", "light", "dark")
+ENGINE = ("backend", "device", "weights", "threads")
 _EARLIER = "earlier_models_folders"
 
 SUMMARIES = {
@@ -35,6 +36,10 @@ SUMMARIES = {
     "speaker": "where sound is played",
     "theme": "the window's colours",
 }
+
+
+class InvalidSetting(InputError):
+    """There is no such setting, or it takes no such value."""
 
 
 @dataclass(frozen=True)
@@ -78,8 +83,10 @@ def load() -> Settings:
     for name in SUMMARIES:
         try:
             values[name] = _parse(name, document.get(name))
-        except InputError as error:
+        except InvalidSetting as error:
             notices.append(f"In {store().path}: {error} Its default is in use.")
+    if not _is_pair(values.get("backend"), values.get("device")):
+        notices.append(f"In {store().path}: {values.pop('backend')} cannot run on {values['device']}.")
     return Settings(**values, earlier_models_folders=_earlier(document), notices=tuple(notices))
 
 
@@ -104,26 +111,38 @@ def change(**values: object) -> Path | None:
     return store().change(edit)
 
 
+def troubles(stored: Settings) -> list[str]:
+    """Whatever is stored and cannot be used just now, but for sound devices, which take longer to find."""
+    found = list(stored.notices)
+    for choice in filter(None, (stored.backend, stored.device)):
+        if reason := absence(choice):
+            found.append(f"The settings choose {choice}, but {reason}. Sayso is using the best that works.")
+    if stored.models_folder and not os.access(stored.models_folder, os.F_OK):
+        found.append(
+            f"The models folder {stored.models_folder} is not there. "
+            "Until it is back, downloads go to the Hugging Face cache."
+        )
+    return found
+
+
 def engine_settings(notify: Callable[[str], object] = lambda text: None, **overrides: Any) -> EngineSettings:
     """What is stored now, under any `overrides` that are not None. `notify` hears what was passed over."""
     from app.runtime import EngineSettings
 
-    stored = load()
-    for notice in stored.notices:
-        notify(notice)
     given = {name: value for name, value in overrides.items() if value is not None}
-    place = {name: given.get(name) or getattr(stored, name) or AUTO for name in ("backend", "device")}
-    for name in ("device", "backend"):
-        if name in given or place[name] == AUTO:
-            continue
-        if reason := absence(place[name]):
-            notify(f"The settings choose {place[name]}, but {reason}. Sayso is using the best that works.")
-            place[name] = AUTO
-        elif not _is_pair(**place):  # What is given outranks a stored choice that cannot go with it.
-            place[name] = AUTO
-    weights = WeightType(stored.weights) if stored.weights else None
-    values: dict[str, Any] = {"weights": weights, "threads": stored.threads, **given, **place}
-    return EngineSettings(**values)
+    stored = replace(load(), **dict.fromkeys(given.keys() & set(ENGINE)))
+    for trouble in troubles(stored):
+        notify(trouble)
+    values: dict[str, Any] = {
+        "weights": stored.weights and WeightType(stored.weights),
+        "threads": stored.threads,
+    }
+    for name, choice in (("backend", stored.backend), ("device", stored.device)):
+        pair = {"backend": given.get("backend"), "device": given.get("device"), name: choice}
+        # What is given outranks a stored choice that cannot go with it.
+        if choice and not absence(choice) and _is_pair(**pair):
+            values[name] = choice
+    return EngineSettings(**values | given)
 
 
 def absence(choice: str) -> str | None:
@@ -155,24 +174,24 @@ def model_folders(shared_cache: Path) -> list[Path]:
 
 def _parse(name: str, value: object) -> str | int | None:
     if name not in SUMMARIES:
-        raise InputError(f"There is no setting '{name}'; choose from {_either(SUMMARIES)}.")
+        raise InvalidSetting(f"There is no setting '{name}'; choose from {_either(SUMMARIES)}.")
     if value is None or (isinstance(value, str) and value.strip().lower() in ("", AUTO)):
         return None
     text = str(value) if isinstance(value, str | Path) or type(value) is int else ""
     if name == "threads":
         if not (text.strip().isdecimal() and len(text) < 9 and 1 <= int(text) <= MOST_THREADS):
-            raise InputError(f"threads must be {AUTO}, or a whole number from 1 to {MOST_THREADS}.")
+            raise InvalidSetting(f"threads must be {AUTO}, or a whole number from 1 to {MOST_THREADS}.")
         return int(text)
     if allowed := choices(name):
         if (text := text.strip().lower()) not in allowed:
-            raise InputError(f"{name} must be {_either((AUTO, *allowed))}.")
+            raise InvalidSetting(f"{name} must be {_either((AUTO, *allowed))}.")
         return None if text == "system" else text
     if not text or "\0" in text:
-        raise InputError(f"{name} must be {AUTO}, or a name.")
+        raise InvalidSetting(f"{name} must be {AUTO}, or a name.")
     try:
         return str(Path(text).expanduser().absolute()) if name.endswith("_folder") else text
     except RuntimeError as error:
-        raise InputError(f"{name} names the home of an unknown user; give the whole path.") from error
+        raise InvalidSetting(f"{name} names the home of an unknown user; give the whole path.") from error
 
 
 def _earlier(document: dict[str, Any]) -> tuple[str, ...]:
@@ -193,9 +212,11 @@ def _require_folder(folder: Path) -> None:
 
 
 def _is_pair(backend: object, device: object) -> bool:
+    if backend in (AUTO, None) or device in (AUTO, None):
+        return True
     from backends import CANDIDATES
 
-    return any(backend in (AUTO, None, pair[0]) and device in (AUTO, None, pair[1]) for pair in CANDIDATES)
+    return (backend, device) in CANDIDATES
 
 
 def _require_pair(backend: object, device: object) -> None:

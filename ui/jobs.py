@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Qt, Signal
 
+from app import log, settings
 from app.events import Notice, Progress
 from app.worker.channel import Ended
 from app.worker.job import Job, Restarted
@@ -32,6 +33,7 @@ def as_trouble(error: Exception) -> SaysoError:
         if (reworded := without_flags(str(error))) != str(error):
             error.args = (reworded, *error.args[1:])
         return error
+    log.failure(error)
     traceback.print_exception(error)
     return SaysoError(f"Sayso hit a fault of its own ({error!r}). Try again, and please report it.")
 
@@ -106,9 +108,12 @@ class Jobs(QObject):
     submitted = Signal(Task)
     _arrived = Signal(object, object)
 
-    def __init__(self, settings: EngineSettings | None = None) -> None:
+    def __init__(self, fixed: EngineSettings | None = None) -> None:
+        """Unless they are `fixed`, each job takes the settings that are stored as it starts."""
         super().__init__()
-        self.worker = Worker(settings)
+        self.worker = Worker(fixed)
+        self._follows_settings = fixed is None
+        self._told: list[str] = []
         self._tasks: list[Task] = []  # Held here so that no task is freed on the other thread.
         self._waiting: list[Task] = []
         self._changed = threading.Condition()
@@ -171,15 +176,29 @@ class Jobs(QObject):
 
     def _run(self, task: Task) -> SaysoError | None:
         stop = _Either(lambda: task.stopping.is_set() or (task.background and self._urgent_waits()))
+        began, trouble = time.monotonic(), None
         try:
             self._forward(task, Progress("Starting"))
+            if self._follows_settings:
+                self._take_settings(task)
             for event in self.worker.run(task.job, stop):
                 if task.background:
                     task.job = task.job.after(event)
                 self._forward(task, event)
         except Exception as error:
-            return as_trouble(error)
-        return None
+            trouble = as_trouble(error)
+        log.outcome(type(task.job), time.monotonic() - began, trouble)
+        return trouble
+
+    def _take_settings(self, task: Task) -> None:
+        stored = settings.load()
+        # The defaults need no `EngineSettings`, whose module is slow to import.
+        chosen = any(getattr(stored, name) for name in settings.ENGINE)
+        self.worker.settings = settings.engine_settings() if chosen else None
+        told, self._told = self._told, settings.troubles(stored)
+        for trouble in self._told:
+            if trouble not in told:
+                self._forward(task, Notice(trouble))
 
     def _forward(self, task: Task, event: object) -> None:
         while not task.stopping.is_set():

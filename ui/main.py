@@ -11,9 +11,10 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication, QMessageBox
 
+from app import settings, stand_in_home
 from app.library import Library, LibraryError
 from engine.errors import SaysoError
-from ui import theme
+from ui import preferences, theme
 from ui.jobs import Errand, Jobs
 from ui.speak.panel import SpeakPanel
 from ui.transcribe.panel import TranscribePanel
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 PANELS = (TranscribePanel, SpeakPanel)
 
 
-def main(settings: EngineSettings | None = None) -> int:
+def main(fixed: EngineSettings | None = None) -> int:
     """Returns the exit status once the window is closed."""
     if sys.platform == "linux" and not any(
         map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
@@ -35,6 +36,8 @@ def main(settings: EngineSettings | None = None) -> int:
     application = QApplication(sys.argv[:1])
     application.setApplicationName("Sayso")
     application.setWindowIcon(QIcon(theme.picture("sayso", "accent", 256)))
+    found = (stand_in_home.take_if_needed(), *preferences.prepare(), *settings.troubles(settings.load()))
+    remarks = " ".join(filter(None, found))
     theme.follow_system(application)
     try:
         library = Library()
@@ -43,7 +46,10 @@ def main(settings: EngineSettings | None = None) -> int:
         box.setTextFormat(Qt.TextFormat.PlainText)
         box.exec()
         raise
-    window = Window(PANELS, Jobs(settings), library)
+    window = Window(PANELS, Jobs(fixed), library)
+    if remarks:
+        page = next(each.start_page for each in window.panels if isinstance(each, TranscribePanel))
+        page.trouble.say(remarks)
     Errand(window).start(library.purge)
     window.show()
     for number in (signal.SIGINT, signal.SIGTERM):

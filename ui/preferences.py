@@ -1,5 +1,6 @@
 """What the window remembers, in window.json: apart from the settings, since it holds the user's text."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from engine.errors import SaysoError
 
 VERSION = 1
 _SETTINGS = {"transcribe/microphone": "microphone", "speak/device": "speaker"}  # Shared with the commands.
+_SAVED_IN = "folders/save"  # The folder in the settings outranks the last one used.
 
 _unsaved: dict[tuple[Path, str], str] = {}  # Where nothing can be written, choices last until Sayso quits.
 
@@ -24,6 +26,8 @@ announcer = _Announcer()
 
 
 def recall(key: str, default: str = "") -> str:
+    if key == _SAVED_IN and (folder := settings.load().exports_folder) and os.access(folder, os.F_OK):
+        return folder
     value = _unsaved.get((paths.home(), key))
     if value is None and key in _SETTINGS:
         value = getattr(settings.load(), _SETTINGS[key])
@@ -48,7 +52,8 @@ def remember(key: str, value: str) -> None:
 def prepare() -> list[str]:
     """As the window opens. Returns what the user should be told."""
     try:
-        if not _store().read() and (earlier := _from_ini()):
+        _store().read()
+        if not os.access(_store().path, os.F_OK) and (earlier := _from_ini()):
             shared = {name: earlier.pop(key) for key, name in _SETTINGS.items() if key in earlier}
             _store().change(lambda document: document.update(earlier | document))
             if unset := {name: shared[name] for name in shared if not getattr(settings.load(), name)}:

@@ -24,13 +24,13 @@ Source = Callable[[float, Callable[[], bool]], Iterator[Sound]]
 class _Run(threading.Thread):
     """One stretch of playing, from a moment until the end or a pause."""
 
-    def __init__(self, source: Source, start_seconds: float, speed: float, device: str | None) -> None:
+    def __init__(self, source: Source, start_seconds: float, speed: float) -> None:
         super().__init__(name="playback", daemon=True)
         self.trouble: SaysoError | None = None
+        self.remarks: list[str] = []
         self._source = source
         self._start_seconds = start_seconds
         self._speed = speed
-        self._device = device
         self._player: Player | None = None
         self._stopped = threading.Event()
 
@@ -54,7 +54,10 @@ class _Run(threading.Thread):
                 sounds = at_speed(sounds, self._speed)
             if (first := next(sounds, None)) is None:
                 return
-            with Player(first.sample_rate, first.samples.shape[1], self._device, 3) as self._player:
+            channels = first.samples.shape[1]
+            with Player(
+                first.sample_rate, channels, ahead_seconds=3, notify=self.remarks.append
+            ) as self._player:
                 if not self._stopped.is_set():
                     self._player.play(sound.samples for sound in itertools.chain([first], sounds))
         except Exception as error:
@@ -64,13 +67,14 @@ class _Run(threading.Thread):
 class Transport(QObject):
     changed = Signal()  # The position, or whether it plays.
     failed = Signal(object)
+    remarked = Signal(str)  # Not again while it stays the same.
 
     _all: ClassVar[WeakSet[Transport]] = WeakSet()
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.position_seconds = 0.0
-        self.device: str | None = None  # The speaker's name, from the next `play` on.
+        self._remarks: list[str] = []
         self._speed = 1.0
         self._source: Source | None = None
         self._run: _Run | None = None
@@ -97,7 +101,7 @@ class Transport(QObject):
         if from_seconds is not None:
             self.position_seconds = from_seconds
         if self._source:
-            self._run = _Run(self._source, self.position_seconds, self._speed, self.device)
+            self._run = _Run(self._source, self.position_seconds, self._speed)
             self._run.start()
             self._timer.start()
         self.changed.emit()
@@ -133,6 +137,10 @@ class Transport(QObject):
     def _tick(self) -> None:
         if (run := self._run) is None:
             return
+        if run.position_seconds > self.position_seconds and run.remarks != self._remarks:
+            self._remarks = run.remarks
+            for remark in run.remarks:
+                self.remarked.emit(remark)
         if run.is_alive():
             self.position_seconds = run.position_seconds
             self.changed.emit()

@@ -36,6 +36,9 @@ class Console:
         self._erase()
         print(_printable(text), file=sys.stderr, flush=True)
 
+    def warn(self, text: str) -> None:
+        self.say(f"warning: {text}")
+
     def error(self, text: str) -> None:
         self.say(f"error: {text}")
 
@@ -44,7 +47,7 @@ class Console:
         from app.events import Notice, Progress
 
         if isinstance(event, Notice):
-            self.say(f"warning: {event.text}" if event.warning else event.text)
+            (self.warn if event.warning else self.say)(event.text)
         elif isinstance(event, Progress):
             self._progress(event)
 

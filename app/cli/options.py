@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, TypeVar
 from app import catalogue
 from app.cli.asking import accepts_licence
 from app.cli.console import Console
+from app.settings import MOST_THREADS as MOST_THREADS
+from app.settings import engine_settings
 from engine.compute.precision import DType, WeightType
 
 if TYPE_CHECKING:
@@ -18,8 +20,6 @@ if TYPE_CHECKING:
     from app.runtime import Runtime
 
 Number = TypeVar("Number", int, float)
-
-MOST_THREADS = 512  # ggml's own limit.
 
 
 class UsageError(Exception):
@@ -44,12 +44,12 @@ def add_engine_options(parser: argparse.ArgumentParser, kind: catalogue.Kind) ->
 
     names = ", ".join(model.name for model in catalogue.models(kind))
     floats = [str(dtype) for dtype in DType if dtype.is_float]
-    add = parser.add_argument_group("where a model runs").add_argument
+    add = parser.add_argument_group("where a model runs", "These override `sayso settings`.").add_argument
     add("--model", metavar="NAME|FOLDER", help=f"{names} (default: {catalogue.default(kind).name})")
     if any(model.licence.needs_acceptance for model in catalogue.models(kind)):
         add("--accept-licence", action="store_true", help="accept the model's terms without being asked")
-    add("--backend", choices=["auto", *BACKENDS], default="auto", help="default: the best that works")
-    add("--device", choices=["auto", *DEVICES], default="auto", help="default: the best that works")
+    add("--backend", choices=["auto", *BACKENDS], help="auto is the best that works")
+    add("--device", choices=["auto", *DEVICES], help="auto is the best that works")
     add(
         "--weights",
         type=str.lower,
@@ -118,9 +118,10 @@ def _replacement(text: str) -> tuple[str, str]:
 
 @contextmanager
 def open_runtime(arguments: argparse.Namespace, console: Console) -> Iterator[Runtime]:
-    from app.runtime import EngineSettings, Runtime
+    from app.runtime import Runtime
 
-    settings = EngineSettings(
+    settings = engine_settings(
+        console.warn,
         backend=arguments.backend,
         device=arguments.device,
         weights=arguments.weights and WeightType(arguments.weights),

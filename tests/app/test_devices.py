@@ -24,6 +24,18 @@ def test_an_unknown_name_is_answered_with_the_choices(sound):
         devices.find("output", "Studio")
 
 
+@pytest.mark.parametrize(
+    ("stored", "now"),
+    [("Yeti: USB Audio (hw:1,0)", "Yeti: USB Audio (hw:3,0)"), ("Microphone (Yeti)", "Microphone (2- Yeti)")],
+)
+def test_a_device_is_known_again_under_a_new_number(monkeypatch, stored, now):
+    names = ("default", "Yeti: USB Audio (hw:3,1)", now)
+    monkeypatch.setattr(
+        devices, "_devices", lambda _: [devices.Device(0, n, 1, 48_000, False) for n in names]
+    )
+    assert devices.find("input", stored).name == now
+
+
 def test_a_missing_portaudio_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "sounddevice", None)
     with pytest.raises(AudioError, match="PortAudio"):

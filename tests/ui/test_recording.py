@@ -151,6 +151,7 @@ def test_the_channel_is_remembered_for_its_microphone(no_engine, sound, window, 
         panel.toggle_recording()
         until(lambda: page.dot.lit)
         assert (panel.recorder.channel, page.channel.value) == (channel, str(channel or ""))
+    assert page.remark.isVisible() and "“Unplugged since” is not connected" in page.remark.words.text()
 
 
 def test_pause_puts_out_the_dot_until_resume(no_engine, window, until):

@@ -7,6 +7,7 @@ from PySide6.QtGui import QTextCursor
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMenu
 
+from app import settings
 from app.narration.parts import Begun
 from app.narration.script import Script
 from app.narration.store import Narration
@@ -217,14 +218,12 @@ def test_a_dropped_document_opens_with_its_chapters(window, panel, until, tmp_pa
     assert first.text() == "Dawn && Dusk" and panel.composer.textCursor().block().text() == "# Night"
 
 
-def test_a_speaker_that_has_gone_is_explained_and_the_usual_one_offered(panel, humming, until):
+def test_a_speaker_that_has_gone_is_named_and_the_usual_one_plays(panel, humming, until):
     panel.player.use_speaker("Old headphones")
     panel.composer.setPlainText(TEXT)
     click(panel.speak_button)
-    until(panel.trouble.isVisible)
-    assert "Old headphones" in panel.trouble.words.text()
-    click(panel.trouble.button)
-    until(lambda: panel.transport.position_seconds > 0.3)
+    until(lambda: "“Old headphones” is not connected" in panel.remark.words.text())
+    assert panel.trouble.isHidden() and settings.load().speaker == "Old headphones"
 
 
 def test_the_draft_and_the_choices_outlast_a_relaunch(window, panel, open_window):

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Callable
-from pathlib import Path
 
 from PySide6.QtCore import Signal
+from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QWidget
 
 from app import settings
@@ -13,8 +13,9 @@ from ui.widgets import dialogs
 from ui.widgets.controls import Button, Choice, Line
 from ui.widgets.layout import row
 
-WIDTH = 250
+WIDTH = 360
 AUTOMATIC = "Automatic"
+NOT_FOUND = "Not found: "
 _WORDS = {
     "mlx": "MLX",
     "cpu": "Processor",
@@ -54,7 +55,7 @@ class SettingChoice(Choice):
     asked = Signal(str)
 
     def __init__(self, title: str, options: Callable[[], Options], default: str, absent: str) -> None:
-        """`absent` is added to a stored value that is not among the options."""
+        """`absent` goes before a stored value that is not among the options."""
         super().__init__(title, "", width=WIDTH)
         self._options, self._default_words, self._absent = options, default, absent
         self.opening.connect(lambda: self.display(self.value))
@@ -63,9 +64,13 @@ class SettingChoice(Choice):
     def display(self, value: str) -> None:
         options = [(self._default_words, ""), *self._options()]
         if all(value != offered for _, offered in options):
-            options.append((_WORDS.get(value, value) + self._absent, value))
+            options.append((self._absent + _WORDS.get(value, value), value))
         self.offer(options)
         self.setCurrentIndex(self.findData(value))
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        """Scrolling the page must not change a setting."""
+        event.ignore()
 
 
 class FolderChoice(QWidget):
@@ -73,18 +78,20 @@ class FolderChoice(QWidget):
 
     def __init__(self, title: str, default: str) -> None:
         super().__init__()
+        self.value = ""
         self._default_words = default
         self.setAccessibleName(title)
         self.place = Line(kind="secondary")
         self.choose = Button("Choose…", self._ask)
         self.choose.setAccessibleName(f"Choose the folder for {title.lower()}")
         self.clear = Button(f"Use the usual folder for {title.lower()}", self._clear, "close", "icon")
-        self.setLayout(row(self.place, self.clear, self.choose, gap=4, grow=self.place))
-        self.setFixedWidth(WIDTH + 110)
+        self.setLayout(row(12, self.place, self.clear, self.choose, gap=4, grow=self.place))
+        self.setFixedWidth(WIDTH)
 
     def display(self, value: str) -> None:
-        gone = " (not found)" if value and not os.access(Path(value), os.F_OK) else ""
-        self.place.setText(value + gone or self._default_words)
+        gone = NOT_FOUND if value and not os.access(value, os.F_OK) else ""
+        self.value = value
+        self.place.setText(gone + value or self._default_words)
         self.place.setAccessibleDescription(value)
         self.clear.setVisible(bool(value))
 

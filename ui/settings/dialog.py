@@ -10,7 +10,15 @@ from PySide6.QtWidgets import QApplication, QDialog, QFrame, QScrollArea, QWidge
 from app import paths, settings
 from engine.errors import SaysoError
 from ui import preferences, theme
-from ui.settings.controls import AUTOMATIC, FolderChoice, SettingChoice, listed, sound_devices, thread_counts
+from ui.settings.controls import (
+    AUTOMATIC,
+    NOT_FOUND,
+    FolderChoice,
+    SettingChoice,
+    listed,
+    sound_devices,
+    thread_counts,
+)
 from ui.widgets.controls import Button, Label
 from ui.widgets.layout import STRETCH, column, frame, row
 from ui.widgets.notice import Banner
@@ -28,7 +36,7 @@ class SettingsDialog(QDialog):
         self._choose("theme", "Theme", SYSTEM)
         for name in ("microphone", "speaker"):
             options = partial(sound_devices, name)
-            self.controls[name] = SettingChoice(name.title(), options, SYSTEM, " (not connected)")
+            self.controls[name] = SettingChoice(name.title(), options, SYSTEM, "Not connected: ")
         self._choose("backend", "Backend", AUTOMATIC)
         self._choose("device", "Device", AUTOMATIC)
         self._choose("weights", "Weights", "Each model’s own choice")
@@ -55,16 +63,16 @@ class SettingsDialog(QDialog):
         scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         scroller.setWidget(frame(page))
-        top = column(Label("Settings", "title"), self.trouble, self.remark, gap=10, margins=(24, 20, 24, 0))
+        top = column(Label("Settings", "title"), self.trouble, self.remark, gap=10, margins=(24, 20, 24, 6))
         foot = row(
             self.restore, self.open_library, self.open_log, STRETCH, done, gap=0, margins=(14, 12, 24, 20)
         )
         self.setLayout(column(top, scroller, foot, gap=0, grow=scroller))
-        self._show_stored()
-        self.resize(600, min(self.screen().availableGeometry().height() - 60, 690))
+        self._show_stored(afresh=True)
+        self.resize(600, min(self.screen().availableGeometry().height() - 60, 670))
 
     def _choose(self, name: str, title: str, default: str) -> None:
-        self.controls[name] = SettingChoice(title, partial(listed, name), default, " (not found)")
+        self.controls[name] = SettingChoice(title, partial(listed, name), default, NOT_FOUND)
 
     def _section(self, title: str, note: str, *names: str) -> tuple[QWidget, ...]:
         heading = row(Label(title, "strong"), STRETCH, Label(note, "caption"), margins=(2, 10, 2, 0))
@@ -72,12 +80,13 @@ class SettingsDialog(QDialog):
         rows = (row(Label(control.accessibleName()), STRETCH, control) for control in controls)
         return frame(heading), frame(column(*rows, gap=8, margins=(16, 10, 12, 10)), "card")
 
-    def _show_stored(self) -> None:
+    def _show_stored(self, afresh: bool = False) -> None:
         stored = settings.load()
         for name, control in self.controls.items():
-            control.display(str(getattr(stored, name) or ""))
-        if stored.notices:
-            self.trouble.say(" ".join(stored.notices))
+            if (value := str(getattr(stored, name) or "")) != control.value or afresh:
+                control.display(value)
+        if troubles := settings.troubles(stored):
+            self.trouble.say(" ".join(troubles))
 
     def _change_one(self, name: str, value: str) -> None:
         self._change({name: value})

@@ -49,7 +49,6 @@ class Listening(PlayerBar):
         speed.activated.connect(self._set_speed)
         speakers.setMenu(QMenu(speakers))
         speakers.menu().aboutToShow.connect(self._list_speakers)
-        transport.device = preferences.recall(DEVICE) or None
         transport.changed.connect(self._follow)
         self._redraw = QTimer(self, interval=REDRAW_MS, singleShot=True)
         self._redraw.timeout.connect(self._draw)
@@ -96,7 +95,6 @@ class Listening(PlayerBar):
     def use_speaker(self, name: str) -> None:
         """An empty name follows the system's choice."""
         preferences.remember(DEVICE, name)
-        self._transport.device = name or None
         if self._transport.playing:
             self._transport.play()
 
@@ -149,4 +147,4 @@ class Listening(PlayerBar):
             words = name.replace("&", "&&") or "The system’s choice"
             action = menu.addAction(words, partial(self.use_speaker, name))
             action.setCheckable(True)
-            action.setChecked(name == (self._transport.device or ""))
+            action.setChecked(name == preferences.recall(DEVICE))

@@ -183,6 +183,7 @@ class SpeakPanel(Panel):
         self.desk.changed.connect(self._show_project)
         self.desk.failed.connect(self.trouble.say)
         self.transport.failed.connect(self._playing_failed)
+        self.transport.remarked.connect(self.remark.say)
         self.player.failed.connect(self.trouble.say)
         self.player.reached.connect(lambda line: self.composer.mark_spoken(line and (line.start, line.stop)))
         self.player.buffering.connect(self._buffering)

@@ -123,14 +123,17 @@ class TranscribePanel(Panel):
         if self.recording:  # The take before this one is still catching up.
             self.recording.hand_over()
         self.start_page.trouble.hide()
+        remarks: list[str] = []
         try:
-            recorder = self.start_page.open_microphone()
+            recorder = self.start_page.open_microphone(remarks.append)
             use_remembered_channel(recorder)
             self.recording = Recording(self.jobs, self.queue, recorder, self.start_page.choices.recognition)
             self.recording.finished.connect(self._finish_recording)
         except SaysoError as error:
             self.start_page.trouble.say(error, Remedy("Try again", self.toggle_recording))
         self.recording_page.watch(self.recording)
+        for remark in remarks:
+            self.recording_page.remark.say(remark)
         self.enter()
 
     def shut_down(self) -> None:

@@ -6,9 +6,8 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from app import catalogue
+from app import catalogue, devices
 from app.capture import Recorder
-from engine.errors import AudioError
 from ui import preferences
 from ui.transcribe.choices import MICROPHONE, Choices, MicrophoneChoice
 from ui.widgets.controls import Button, Label, Picture
@@ -25,6 +24,7 @@ class StartPage(QWidget):
         self.record = Button("Record", record, "microphone", "large", "Ctrl+R")
         self.open = Button("Choose a file…", ask_for_files, keys="Ctrl+O")
         self._download = Label(kind="caption")
+        preferences.announcer.settings_changed.connect(self.microphone.refresh)
         self.choices.model.activated.connect(self._note_download)
 
         headline = Label("Press to record", "headline")
@@ -58,16 +58,9 @@ class StartPage(QWidget):
         QTimer.singleShot(50, self, self.microphone.refresh)
         QTimer.singleShot(50, self, self._note_download)
 
-    def open_microphone(self) -> Recorder:
+    def open_microphone(self, notify: Callable[[str], object]) -> Recorder:
         """The remembered one, or the system's if that is gone. Listing them first would lose a moment."""
-        wanted = preferences.recall(MICROPHONE)
-        try:
-            return Recorder(wanted or None)
-        except AudioError:
-            self.microphone.refresh()
-            if self.microphone.value == wanted:
-                raise
-        return Recorder()
+        return devices.or_default("input", preferences.recall(MICROPHONE), Recorder, notify)
 
     def _note_download(self) -> None:
         from app import download

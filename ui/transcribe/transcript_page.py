@@ -162,6 +162,7 @@ class TranscriptPage(QWidget):
         transport.changed.connect(
             lambda: document.mark_spoken(transport.position_seconds if transport.playing else None)
         )
+        transport.remarked.connect(self.remark.say)
         transport.failed.connect(lambda error: self.trouble.say(error, Remedy("Try again", transport.play)))
 
     def _note_edit(self) -> None:

@@ -6,6 +6,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from types import FrameType
 from typing import TYPE_CHECKING
@@ -23,7 +24,7 @@ SUMMARY = "write down speech from a microphone as it is spoken"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_mutually_exclusive_group().add_argument
-    add("--input", metavar="DEVICE", help="a microphone's name, or part of it (default: the system's)")
+    add("--input", metavar="DEVICE", help="a microphone's name, or part of it (default: as in the settings)")
     add("--from", dest="file", type=Path, metavar="FILE", help="play this file in, at its real pace")
     add = parser.add_argument
     add("--format", type=str.lower, choices=["txt", "jsonl"], default="txt", help="default: txt")
@@ -55,6 +56,7 @@ def _from_file(arguments: argparse.Namespace, console: Console, runtime: Runtime
 
 
 def _from_microphone(arguments: argparse.Namespace, console: Console, runtime: Runtime) -> None:
+    from app import devices, settings
     from app.capture import Recorder
     from app.library import Library
     from app.library.transcripts import Transcripts
@@ -64,7 +66,12 @@ def _from_microphone(arguments: argparse.Namespace, console: Console, runtime: R
 
     with closing(Library()) as library:
         # Recording starts before the model loads, so that the first word is there.
-        recorder, clock = Recorder(arguments.input, arguments.channel), Clock()
+        record = partial(Recorder, channel=arguments.channel)
+        if arguments.input:
+            recorder = record(arguments.input)
+        else:
+            recorder = devices.or_default("input", settings.load().microphone, record, console.warn)
+        clock = Clock()
         began = clock.now()
         session = Session(Transcripts(library), recorder, recognition(arguments))
         feed = TakeFeed(recorder.path, recorder.sample_rate, recorder.sign)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from app import export
+from app import export, log
 from app.batch import output_names
 from app.cli.console import Console
 from app.cli.options import UsageError, add_recognition_options, open_runtime, recognition, within
@@ -148,4 +148,5 @@ class _Batch:
         if getattr(self.arguments, "debug", False) and not self._several:
             raise error
         self.failures += 1
+        log.failure(error)
         self.console.error(str(error))

@@ -1,0 +1,46 @@
+import argparse
+import json
+
+from app import settings
+from app.cli.actions import actions_of
+from app.cli.console import Console
+from app.cli.options import UsageError
+
+SUMMARY = "show or change the settings that the window and every command share"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    action = actions_of(parser)
+    action("show", "list the settings").add_argument("--json", action="store_true", help="as one object")
+    add = action("set", "change a setting").add_argument
+    add("name", choices=settings.SUMMARIES, metavar="NAME", help="%(choices)s")
+    add("value", metavar="VALUE", help="auto restores the default")
+    add = action("reset", "restore defaults").add_argument
+    add("names", nargs="*", metavar="NAME", help="default: every setting")
+
+
+def run(arguments: argparse.Namespace, console: Console) -> int:
+    if arguments.action != "show":
+        resets = arguments.action == "reset"
+        names = (arguments.names or settings.SUMMARIES) if resets else [arguments.name]
+        try:
+            aside = settings.change(**dict.fromkeys(names, None if resets else arguments.value))
+        except settings.InvalidSetting as error:
+            raise UsageError(str(error)) from error
+        if aside:
+            console.say(f"The damaged file is kept as {aside}.")
+    stored = settings.load()
+    for trouble in settings.troubles(stored):
+        console.warn(trouble)
+    if arguments.action == "show":
+        values = {name: getattr(stored, name) for name in settings.SUMMARIES}
+        console.result(json.dumps(values) + "\n" if arguments.json else _table(values))
+    return 0
+
+
+def _table(values: dict[str, object]) -> str:
+    shown = {name: str(value or settings.AUTO) for name, value in values.items()}
+    width = max(map(len, shown.values()))
+    return "".join(
+        f"{name:<14}  {shown[name]:<{width}}  {what}\n" for name, what in settings.SUMMARIES.items()
+    )
