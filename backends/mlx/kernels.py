@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import mlx.core as mx
+import numpy as np
 
+from backends.mlx import cuda_attention
 from backends.mlx.weights import DTYPES, Quantised
 from engine.compute.kernels import Binary, Rope, Unary
 from engine.compute.precision import DType
@@ -126,6 +128,8 @@ class MlxKernels:
         return turned.astype(x.handle.dtype)
 
     def attention(self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, scale: float) -> mx.array:
+        if self._device == "cuda" and mask and cuda_attention.suits(q.shape):
+            return cuda_attention.attend(q.handle, k.handle, v.handle, mask.handle, scale)
         # In the keys' format: converting the query costs far less than converting a cache.
         queries, keys, values = (_heads_first(x.handle.astype(k.handle.dtype)) for x in (q, k, v))
         visible = mask.handle[:, None] if mask else None
@@ -195,6 +199,8 @@ class MlxKernels:
     def write_cache(self, cache: Cache, values: Tensor, rows: Tensor, lane: int) -> None:
         # Assigning to an item rebinds the array object, so it is done to a new one.
         stored = mx.stop_gradient(self._current(cache))
-        lanes = mx.arange(lane, lane + rows.shape[0])[:, None]
-        stored[lanes, :, rows.handle] = values.handle.astype(stored.dtype)
+        # Every axis has a constant index: for a slice or `mx.arange`, each step would run four more kernels.
+        lanes = mx.array(np.arange(lane, lane + rows.shape[0], dtype=np.int32).reshape(-1, 1, 1))
+        heads = mx.array(np.arange(cache.shape[2], dtype=np.int32))
+        stored[lanes, heads, rows.handle[..., None]] = values.handle.astype(stored.dtype)
         self.written[cache.serial] = stored
