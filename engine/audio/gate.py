@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from engine.audio.voice import FRAME_SAMPLES, FRAME_SECONDS, VoiceDetector, whole_frames
+from engine.audio.ahead import mapped
+from engine.audio.voice import FRAME_SAMPLES, FRAME_SECONDS, VoiceDetector, gate_inputs, whole_frames
 from engine.compute.tensor import Array
 from engine.recogniser import SAMPLE_RATE
 
@@ -21,6 +23,7 @@ LEAD = 10  # Kept before speech,
 TAIL = 12  # and after it.
 LONGEST_BLIP = 2  # Speech no longer than this, and far from any other, is a noise.
 LONG_SILENCE = 940  # After this much, what has been gathered is handed over.
+BLOCK = 120  # Judged together, where no one is waiting: larger blocks cost no less.
 PAUSE = 15  # The stretch over which a cut is judged.
 
 
@@ -47,7 +50,7 @@ class Piece:
         return len(self.frames) * FRAME_SECONDS
 
     def _voiced_within(self, start: float, end: float) -> list[int]:
-        first, last = int(start / FRAME_SECONDS), int(np.ceil(end / FRAME_SECONDS))
+        first, last = int(start / FRAME_SECONDS), math.ceil(end / FRAME_SECONDS)
         return [index for index in range(first, min(last, len(self.frames))) if self.frames[index].voiced]
 
     def voiced_seconds(self, start: float = 0, end: float | None = None) -> float:
@@ -66,9 +69,13 @@ class Piece:
         if not voiced:
             first = min(int(start / FRAME_SECONDS), len(self.frames) - 1)
             return self._source_seconds(first, start), self._source_seconds(first, end)
-        numbers = [self.frames[index].number for index in voiced]
-        run = max(np.split(voiced, np.flatnonzero(np.diff(numbers) > 4) + 1), key=len)
-        return self._source_seconds(int(run[0]), start), self._source_seconds(int(run[-1]), end)
+        runs = [voiced[:1]]
+        for before, index in pairwise(voiced):
+            if self.frames[index].number - self.frames[before].number > 4:
+                runs.append([])
+            runs[-1].append(index)
+        run = max(runs, key=len)
+        return self._source_seconds(run[0], start), self._source_seconds(run[-1], end)
 
     def split(self, earliest: float, latest: float) -> tuple[Piece, Piece]:
         """Cut at the clearest pause between two times of the piece."""
@@ -91,19 +98,29 @@ class Judge:
         self._voiced = False
 
     def frames(self, block: Array) -> Iterator[Frame]:
-        for samples, probability in zip(block, self._detector.probabilities(block).tolist(), strict=True):
+        return self._judged(block, self._detector.probabilities(block))
+
+    def recording(self, audio: Iterable[Array], threads: int) -> Iterator[Frame]:
+        """Every frame. The threads take the detector's convolutions, which are two thirds of its work."""
+        detector = self._detector
+        blocks = ((block, detector.windows(block)) for block in whole_frames(audio, fewest=BLOCK))
+        for block, inputs in mapped(lambda pair: (pair[0], gate_inputs(pair[1])), blocks, threads):
+            yield from self._judged(block, detector.recur(inputs))
+
+    def _judged(self, block: Array, probabilities: Array) -> Iterator[Frame]:
+        for samples, probability in zip(block, probabilities.tolist(), strict=True):
             self._voiced = probability > (ENDS if self._voiced else BEGINS)
             yield Frame(self._number, samples, probability, self._voiced)
             self._number += 1
 
 
-def speech_pieces(audio: Iterable[Array], longest_seconds: float = 30) -> Iterator[Piece]:
+def speech_pieces(audio: Iterable[Array], longest_seconds: float = 30, threads: int = 0) -> Iterator[Piece]:
     """The speech in `audio`, in order. The last piece has heard all of it."""
     longest = int(longest_seconds * SAMPLE_RATE) // FRAME_SAMPLES
     kept: list[Frame] = []
     lead: deque[Frame] = deque(maxlen=LEAD)
     quiet, burst, heard = TAIL, 0, 0  # Frames since speech; voiced ones since a gap; all so far.
-    for frame in chain.from_iterable(map(Judge().frames, whole_frames(audio))):
+    for frame in Judge().recording(audio, threads):
         heard += 1
         quiet = 0 if frame.voiced else quiet + 1
         burst += frame.voiced

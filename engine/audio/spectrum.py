@@ -1,6 +1,7 @@
 """Short-time spectra and mel filters, on the host."""
 
 from functools import cache
+from threading import Lock
 
 import numpy as np
 from threadpoolctl import LibController, ThreadpoolController
@@ -11,6 +12,7 @@ from engine.recogniser import SAMPLE_RATE
 WINDOW_SAMPLES = 400
 HOP_SAMPLES = 160
 
+_FEW_ROWS = 12
 _HANN = np.hanning(WINDOW_SAMPLES + 1)[:-1].astype(np.float32)
 
 
@@ -19,22 +21,55 @@ def _blas_pools() -> list[LibController]:
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
+class _OneThread:
+    """Holds BLAS to one thread: idle ones spin, on the very cores that the next step needs.
+
+    The library's own context manager costs more than the small products of live audio, and threads that
+    overlap in it would restore each other's limits.
+    """
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._holders = 0
+        self._before: list[tuple[LibController, int]] = []
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._holders:
+                self._before = [(pool, count) for pool in _blas_pools() if (count := pool.num_threads) != 1]
+                for pool, _ in self._before:
+                    pool.set_num_threads(1)
+            self._holders += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            if not self._holders:
+                for pool, count in self._before:
+                    pool.set_num_threads(count)
+
+
+one_thread = _OneThread()
+
+
+def times(rows: Array, matrix: Array) -> Array:
+    """`rows @ matrix`. BLAS repacks the matrix for each call, which for three rows takes 45 µs, not 10."""
+    return (rows[:, None] @ matrix)[:, 0] if len(rows) <= _FEW_ROWS else rows @ matrix
+
+
 def product(a: Array, b: Array) -> Array:
-    """`a @ b` on one thread: idle BLAS threads spin, on the very cores that the next step needs."""
-    # By hand, since the library's context manager costs more than the small products of live audio.
-    before = [(pool, pool.num_threads) for pool in _blas_pools()]
-    for pool, _ in before:
-        pool.set_num_threads(1)
-    try:
+    with one_thread:
         return a @ b
-    finally:
-        for pool, threads in before:
-            pool.set_num_threads(threads)
 
 
 def frames(samples: Array) -> Array:
     """`[frames, WINDOW_SAMPLES]`, as many as fit."""
-    return np.lib.stride_tricks.sliding_window_view(samples, WINDOW_SAMPLES)[::HOP_SAMPLES]
+    # NumPy's sliding window takes longer to check its arguments than a live frame takes to transform.
+    samples = np.ascontiguousarray(samples)
+    shape = ((len(samples) - WINDOW_SAMPLES) // HOP_SAMPLES + 1, WINDOW_SAMPLES)
+    return np.ndarray(
+        shape, samples.dtype, samples, strides=(HOP_SAMPLES * samples.itemsize, samples.itemsize)
+    )
 
 
 def power(windowed: Array, size: int) -> Array:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.audio.spectrum import product
+from engine.audio.spectrum import one_thread, times
 from engine.compute.tensor import Array
 from engine.recogniser import SAMPLE_RATE
 
@@ -22,6 +22,8 @@ FRAME_SECONDS = FRAME_SAMPLES / SAMPLE_RATE
 CONTEXT_SAMPLES = 64
 
 _WIDTH = 128
+_SPAN, _STEPS = 256, 4  # A frame's spectrum has this many samples in each of this many steps.
+_BATCH = 128  # Frames whose sums stay in the processor's cache.
 _STRIDES = (1, 2, 2, 1)
 # sigmoid(x) is (1 + tanh(x / 2)) / 2, so one tanh serves all four gates of the LSTM.
 _HALVES = np.repeat(np.array([0.5, 0.5, 1, 0.5], np.float32), _WIDTH)
@@ -51,29 +53,29 @@ def _weights() -> dict[str, Array]:
 
 
 @cache
-def _filters(name: str) -> Array:
-    """A kernel `[out, C, taps]` as `[taps * C, out]`."""
-    kernel = _weights()[name]
-    return np.ascontiguousarray(kernel.transpose(2, 1, 0).reshape(-1, len(kernel)))
+def _basis() -> Array:
+    """`[samples, real | imaginary]`."""
+    return np.ascontiguousarray(_weights()["stft.forward_basis_buffer"].reshape(-1, _SPAN).T)
 
 
-def _convolve(x: Array, name: str, taps: int, stride: int) -> Array:
-    """`x [N, T, C]` by the kernel of that name."""
-    # Live audio brings two or three frames a call, where NumPy's padding and windows cost more than the sums.
-    windows = np.concatenate([x[:, at : at + taps] for at in range(0, x.shape[1] - taps + 1, stride)], 1)
-    filters = _filters(name)
-    return product(windows.reshape(-1, len(filters)), filters).reshape(len(x), -1, filters.shape[1])
+@cache
+def _layers() -> list[tuple[list[tuple[slice, Array]], Array]]:
+    """For each step of each convolution, the inputs that it sees and its taps on them; then the bias.
 
-
-def _features(windows: Array) -> Array:
-    mirrored = np.concatenate([windows, windows[:, -2 : -2 - CONTEXT_SAMPLES : -1]], 1)
-    squares = np.square(_convolve(mirrored[..., None], "stft.forward_basis_buffer", 256, 128))
-    x = np.sqrt(squares[..., : _WIDTH + 1] + squares[..., _WIDTH + 1 :])
+    A frame has at most four steps, so a quarter of the taps would otherwise be spent on padding.
+    """
+    layers, steps = [], _STEPS
     for index, stride in enumerate(_STRIDES):
-        layer, zeros = f"encoder.{index}.reparam_conv", np.zeros_like(x[:, :1])
-        x = _convolve(np.concatenate([zeros, x, zeros], 1), f"{layer}.weight", 3, stride)
-        x = np.maximum(x + _weights()[f"{layer}.bias"], 0)
-    return x[:, 0]
+        kernel, bias = (_weights()[f"encoder.{index}.reparam_conv.{part}"] for part in ("weight", "bias"))
+        taps, width = kernel.transpose(2, 1, 0), kernel.shape[1]
+        parts = []
+        for middle in range(0, steps, stride):
+            first, stop = max(0, middle - 1), min(steps, middle + 2)
+            parts.append((slice(first * width, stop * width), first - middle + 1, stop - middle + 1))
+        flat = np.ascontiguousarray(taps.reshape(-1, len(kernel)))
+        steps = len(parts)
+        layers.append(([(seen, flat[a * width : b * width]) for seen, a, b in parts], np.tile(bias, steps)))
+    return layers
 
 
 @cache
@@ -81,51 +83,94 @@ def _gate_weights() -> tuple[Array, Array, Array]:
     entering, recurrent, *biases = (
         _weights()[f"decoder.rnn.{part}"] for part in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
     )
-    return np.ascontiguousarray(entering.T * _HALVES), recurrent * _HALVES[:, None], sum(biases) * _HALVES
+    entering, recurrent = (np.ascontiguousarray(part.T * _HALVES) for part in (entering, recurrent))
+    return entering, recurrent, sum(biases) * _HALVES
+
+
+def _gate_inputs(windows: Array) -> Array:
+    mirrored = np.concatenate([windows, windows[:, -2 : -2 - CONTEXT_SAMPLES : -1]], 1, dtype=np.float32)
+    spans = np.concatenate([mirrored[:, at * _SPAN // 2 :][:, :_SPAN] for at in range(_STEPS)], 1)
+    squares = times(spans.reshape(-1, _SPAN), _basis())
+    squares *= squares
+    x = np.sqrt(squares[:, : _WIDTH + 1] + squares[:, _WIDTH + 1 :]).reshape(len(windows), -1)
+    for parts, bias in _layers():
+        x = np.concatenate([times(x[:, seen], taps) for seen, taps in parts], 1)
+        x += bias
+        np.maximum(x, 0, out=x)
+    entering, _, bias = _gate_weights()
+    return times(x, entering) + bias
+
+
+def gate_inputs(windows: Array) -> Array:
+    """All that needs no state, for frames that each come after their own context: `[N, 4 * width]`."""
+    with one_thread:
+        return np.concatenate(
+            [_gate_inputs(windows[at : at + _BATCH]) for at in range(0, len(windows), _BATCH)]
+        )
 
 
 class VoiceDetector:
     """Follows one stream of audio."""
 
     def __init__(self) -> None:
-        self._context = np.zeros(CONTEXT_SAMPLES, np.float32)
+        self._context = np.zeros((1, CONTEXT_SAMPLES), np.float32)
         self._hidden = np.zeros(_WIDTH, np.float32)
         self._cell = np.zeros(_WIDTH, np.float32)
 
     def probabilities(self, frames: Array) -> Array:
         """How likely each of the next `[N, FRAME_SAMPLES]` frames is to hold speech."""
-        contexts = np.vstack([self._context, frames[:, -CONTEXT_SAMPLES:]])
-        self._context = contexts[-1]
-        return self.score(np.hstack([contexts[:-1], frames]))
+        return self.score(self.windows(frames))
+
+    def windows(self, frames: Array) -> Array:
+        """The next frames, each after its context."""
+        contexts = np.concatenate([self._context, frames[:, -CONTEXT_SAMPLES:]])
+        self._context = contexts[-1:]
+        return np.concatenate([contexts[:-1], frames], 1)
 
     def score(self, windows: Array) -> Array:
-        """The same, for frames that each come after their own context."""
-        weights = _weights()
-        entering, recurrent, bias = _gate_weights()
-        inputs = product(_features(windows), entering) + bias
-        outputs = np.empty((len(windows), _WIDTH), np.float32)
+        with one_thread:
+            return self.recur(gate_inputs(windows))
+
+    def recur(self, inputs: Array) -> Array:
+        """From the next frames' `gate_inputs` to their probabilities."""
+        weights, recurrent = _weights(), _gate_weights()[1]
+        outputs = np.empty((len(inputs), _WIDTH), np.float32)
         gates = np.empty(4 * _WIDTH, np.float32)
         enter, keep, update, show = gates.reshape(4, _WIDTH)
-        for index, row in enumerate(inputs):
-            np.tanh(row + recurrent @ self._hidden, out=gates)
-            gates *= _HALVES
-            gates += _LIFTS
-            self._cell = keep * self._cell + enter * update
-            outputs[index] = self._hidden = show * np.tanh(self._cell)
-        scores = (np.maximum(outputs, 0) * weights["decoder.decoder.2.weight"].ravel()).sum(1)
+        hidden, cell = self._hidden, self._cell
+        with one_thread:
+            for row, output in zip(inputs, outputs, strict=True):
+                hidden.dot(recurrent, gates)
+                gates += row
+                np.tanh(gates, gates)
+                gates *= _HALVES
+                gates += _LIFTS
+                cell *= keep
+                update *= enter
+                cell += update
+                hidden = np.tanh(cell, output)
+                hidden *= show
+            self._hidden = hidden
+            scores = np.maximum(outputs, 0) @ weights["decoder.decoder.2.weight"].ravel()
         return (1 + np.tanh((scores + weights["decoder.decoder.2.bias"]) / 2)) / 2
 
 
-def whole_frames(audio: Iterable[Array], most: int = 512) -> Iterator[Array]:
+def finite(samples: Array) -> Array:
+    """With silence for whatever is not a number."""
+    is_finite = np.isfinite(samples)
+    return samples if is_finite.all() else np.where(is_finite, samples, 0)
+
+
+def whole_frames(audio: Iterable[Array], most: int = 512, fewest: int = 1) -> Iterator[Array]:
     """The audio as `[N, FRAME_SAMPLES]` blocks, the last frame filled up with zeros."""
     rest = np.zeros(0, np.float32)
     for chunk in audio:
         for start in range(0, len(chunk), most * FRAME_SAMPLES):
-            part = np.nan_to_num(chunk[start : start + most * FRAME_SAMPLES], posinf=0, neginf=0)
+            part = finite(chunk[start : start + most * FRAME_SAMPLES])
             rest = np.concatenate([rest, part], dtype=np.float32)
             count = len(rest) // FRAME_SAMPLES
-            if count:
+            if count >= fewest:
                 yield rest[: count * FRAME_SAMPLES].reshape(count, FRAME_SAMPLES)
                 rest = rest[count * FRAME_SAMPLES :]
     if len(rest):
-        yield np.pad(rest, (0, FRAME_SAMPLES - len(rest)))[None]
+        yield np.pad(rest, (0, -len(rest) % FRAME_SAMPLES)).reshape(-1, FRAME_SAMPLES)

@@ -1,12 +1,14 @@
 """Greedy decoding of several pieces at once, each in its own lane of the cache and at its own position."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from engine.audio.ahead import mapped
 from engine.compute import ops
 from engine.compute.backend import Backend
 from engine.compute.precision import DType
@@ -19,18 +21,19 @@ from engine.families.fun_asr.prompt import Prompt
 from engine.layers.attention import SPAN_STEP, KeyValues, Placement, bucket
 from engine.profile import Stage
 
-CACHE_BYTES = 2 << 30  # Counted as f32. A long prompt or a small device gets fewer lanes.
+CACHE_BYTES = 4 << 30  # Counted as f32. A long prompt or a small device gets fewer lanes.
 
 
 class Plan(NamedTuple):
     lanes: int  # Pieces decoded together,
     encoded: int  # and encoded together.
     grain: int  # The encoder's rows are padded to a multiple of this.
+    threads: int  # For the front end, beside the one that drives the device.
 
 
 # The CPU pays for every padded row; a GPU pays for every launch and every new shape.
-CPU_PLAN = Plan(lanes=4, encoded=1, grain=32)
-GPU_PLAN = Plan(lanes=32, encoded=32, grain=128)
+CPU_PLAN = Plan(lanes=4, encoded=1, grain=32, threads=0)
+GPU_PLAN = Plan(lanes=64, encoded=16, grain=128, threads=4)
 
 
 @dataclass
@@ -70,8 +73,14 @@ class Reader:
         self._prefill = backend.compile(model.prefill, Stage.PREFILL)
         self._step = backend.compile(self._choose, Stage.STEP)
 
-    def read(self, pieces: Sequence[Array], prompt: Prompt, limit: int) -> list[Reading]:
-        """Decode pieces of samples, to at most `limit` tokens each."""
+    def read(
+        self,
+        pieces: Sequence[Array],
+        prompt: Prompt,
+        limit: int,
+        meanwhile: Callable[[], None] = lambda: None,
+    ) -> list[Reading]:
+        """Decode pieces of samples, to at most `limit` tokens each. `meanwhile` is called in each step."""
         readings = [self.new_reading(samples, prompt, limit) for samples in pieces]
         audio = self.listen(pieces)
         for reading, rows in zip(readings, audio, strict=True):
@@ -82,7 +91,7 @@ class Reader:
         for first in range(0, len(live), lanes):
             group = live[first : first + lanes]
             starts = self.prefill(prompt, _filled_up([audio[index] for index in group], lanes))
-            self._generate([readings[index] for index in group], prompt.after[-1], starts, limit)
+            self._generate([readings[index] for index in group], prompt.after[-1], starts, limit, meanwhile)
         return readings
 
     def new_reading(self, samples: Array, prompt: Prompt, limit: int) -> Reading:
@@ -92,9 +101,11 @@ class Reader:
         """For each piece of samples, the rows `[N, C]` that stand for it in the prompt."""
         config, plan = self.model.config, self.plan
         heard = []
-        for first in range(0, len(pieces), plan.encoded):
+        threads = plan.threads if len(pieces) > 1 else 0
+        made = mapped(lambda samples: features(samples, config.bands, config.stacked), pieces, threads)
+        for _ in range(0, len(pieces), plan.encoded):
             with self.backend.profile.stage(Stage.FRONT_END):
-                group = [features(x, config.bands, config.stacked) for x in pieces[first:][: plan.encoded]]
+                group = list(islice(made, plan.encoded))
                 inputs = padded(_filled_up(group, plan.encoded), plan.grain)
             heard.append((group, self._listen(*inputs)))
         return [
@@ -142,7 +153,9 @@ class Reader:
         token = ops.relu(sample(logits, Draw()).astype(DType.F32)).astype(DType.I32)
         return token, ops.take(ops.softmax(logits), token)
 
-    def _generate(self, readings: list[Reading], first: int, starts: Array, limit: int) -> None:
+    def _generate(
+        self, readings: list[Reading], first: int, starts: Array, limit: int, meanwhile: Callable[[], None]
+    ) -> None:
         def steps() -> Iterator[Any]:
             tokens = np.full((len(starts), 1), first)
             for done in range(limit + 1):
@@ -151,6 +164,7 @@ class Reader:
                 yield tokens, shares
 
         for chosen in self.backend.ahead(steps()):
+            meanwhile()
             with self.backend.profile.stage(Stage.SAMPLE):
                 tokens, shares = (part.get()[:, 0].tolist() for part in chosen)
                 for reading, token, share in zip(readings, tokens, shares, strict=False):

@@ -13,6 +13,7 @@ PRE_EMPHASIS = 0.97
 FFT_SIZE = 512
 LOWEST_HZ = 20
 STRIDE_FRAMES = 6
+BATCH_FRAMES = 256  # Their sums stay in the processor's cache.
 
 _HAMMING = np.hamming(spectrum.WINDOW_SAMPLES).astype(np.float32)
 
@@ -25,13 +26,20 @@ def _filters(bands: int) -> Array:
     return spectrum.triangles(points, edges).astype(np.float32)
 
 
-def filter_bank(samples: Array, bands: int) -> Array:
-    """`[frames, bands]`, from at least one frame of samples."""
-    frames = spectrum.frames(samples * np.float32(FULL_SCALE))
+def _power(frames: Array) -> Array:
     frames = frames - frames.mean(1, keepdims=True)
     frames[:, 1:] -= PRE_EMPHASIS * frames[:, :-1]
     frames[:, 0] *= 1 - PRE_EMPHASIS  # The first sample is its own predecessor.
-    energy = spectrum.product(spectrum.power(frames * _HAMMING, FFT_SIZE), _filters(bands))
+    frames *= _HAMMING
+    return spectrum.power(frames, FFT_SIZE)
+
+
+def filter_bank(samples: Array, bands: int) -> Array:
+    """`[frames, bands]`, from at least one frame of samples."""
+    frames = spectrum.frames(samples * np.float32(FULL_SCALE))
+    starts = range(0, len(frames), BATCH_FRAMES)
+    power = np.concatenate([_power(frames[start : start + BATCH_FRAMES]) for start in starts])
+    energy = spectrum.product(power, _filters(bands))
     return np.log(np.maximum(energy, np.finfo(np.float32).eps))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from engine.audio.ahead import Stock
 from engine.audio.gate import Piece, speech_pieces
 from engine.compute.tensor import Array
 from engine.decoding.bpe import Vocabulary
@@ -37,15 +38,19 @@ class FunAsrRecogniser(DraftingRecogniser):
         self.check(options)
         prompt = build_prompt(self.vocabulary, options)
         limit = min(options.max_tokens or USUAL_TOKENS, MOST_TOKENS)
+        backend, plan = self.reader.backend, self.reader.plan
+        gated = unbroken(speech_pieces(audio, PIECE_SECONDS, plan.threads))
+        # Gating a piece takes about as long as a step of all lanes, so the next batch is ready in time.
+        stock = Stock(backend.profile.each(Stage.FRONT_END, gated), plan.lanes if backend.queues_steps else 0)
 
         def attempt(pieces: list[Piece]) -> list[Attempt]:
-            readings = self.reader.read([piece.samples for piece in pieces], prompt, limit)
-            with self.reader.backend.profile.stage(Stage.DECODE):
+            # A lone piece is the first, and someone is waiting for its text.
+            meanwhile = stock.top_up if len(pieces) > 1 else lambda: None
+            readings = self.reader.read([piece.samples for piece in pieces], prompt, limit, meanwhile)
+            with backend.profile.stage(Stage.DECODE):
                 return [self._judged(*pair, options) for pair in zip(pieces, readings, strict=True)]
 
-        pieces = unbroken(speech_pieces(audio, PIECE_SECONDS))
-        profile = self.reader.backend.profile
-        yield from passages(profile.each(Stage.FRONT_END, pieces), self.reader.plan.lanes, attempt)
+        yield from passages(stock, plan.lanes, attempt)
 
     def drafter(self, options: RecognitionOptions) -> Drafter:
         prompt = build_prompt(self.vocabulary, options)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -42,6 +43,7 @@ def language_of(text: str) -> str | None:
     return "ja" if kana else "zh" if han else None
 
 
+@lru_cache(maxsize=4096)
 def _length(text: str) -> int:
     """Roughly how long a word takes to say, in Latin letters."""
     return 1 + sum(1 if letter.isalpha() and letter < "\u0250" else 3 for letter in text if is_spoken(letter))
@@ -62,8 +64,7 @@ def _edges(texts: Sequence[str], voiced: Array) -> Array:
 
     for pause in sorted(np.flatnonzero(gaps > SHORTEST_PAUSE) + 1, key=lambda pause: -gaps[pause - 1]):
         free = [mark for mark in marks if _keeps_order(anchors, mark, pause)]
-        distances = np.abs(spread()[free] - pause)
-        if free and distances.min() <= REACH:
+        if free and (distances := np.abs(spread()[free] - pause)).min() <= REACH:
             anchors[free[distances.argmin()]] = pause
     return spread()
 

@@ -14,7 +14,7 @@ from engine.compute.precision import PrecisionChoice, WeightType
 from engine.decoding.sampling import SamplingChoice
 from engine.errors import Cancelled, InputError
 from engine.families import load_recogniser
-from engine.families.fun_asr.decoding import Reading
+from engine.families.fun_asr.decoding import GPU_PLAN, Reading
 from engine.families.fun_asr.prompt import build_prompt
 from engine.families.fun_asr.words import language_of, timed_words
 from engine.profile import Stage
@@ -298,3 +298,18 @@ def test_a_device_with_little_room_decodes_the_same_text_in_fewer_lanes(recognis
     cramped.reader.backend.free_bytes = lambda: 1000
     assert text_of(heard(cramped, minute, SHORT)) == text_of(heard(recogniser, minute, SHORT))
     assert cramped.reader.cache[0].keys.shape[0] == 1
+
+
+def test_a_gpus_plan_gates_the_next_batch_during_the_steps_and_gives_the_same_text(recogniser, minute):
+    audio, eager = np.tile(minute, 2), load(backends.create("ggml", "cpu", threads=1))
+    backend, steps = eager.reader.backend, []
+    backend.queues_steps = True
+    eager.reader.plan = GPU_PLAN._replace(lanes=3, encoded=2)
+
+    def chunks():
+        for chunk in np.split(audio, 120):
+            steps.append(backend.profile.calls[Stage.STEP])
+            yield chunk
+
+    assert text_of(eager.transcribe(chunks(), SHORT)) == text_of(heard(recogniser, audio, SHORT))
+    assert any(after - before == 1 for before, after in pairwise(steps))
