@@ -8,6 +8,7 @@ from copy import deepcopy
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -135,13 +136,15 @@ class Scripted(Runner):
             self.heard.append(np.zeros(0, np.float32))
         skipped = max(0, ROWS_BEFORE - first_row) * 1280
         self.heard[-1] = np.concatenate([self.heard[-1], samples[680 + skipped : -40]])
-        return np.zeros((len(samples) // 1280, self.model.config.decoder.width), np.float32)
+        rows = np.zeros((1, len(samples) // 1280, self.model.config.decoder.width), np.float32)
+        return SimpleNamespace(get=lambda: rows)
 
     def prefill(self, state, tokens, rows):
         self._first = len(tokens)
 
-    def choose(self, state, position, tokens, rows, by):
+    def ask(self, state, positions, tokens, rows, by):
+        (position,) = positions
         self.last_position = max(self.last_position, position)
         script = self._scripts[min(len(self.heard), len(self._scripts)) - 1]
-        answers = (script.get(position - self._first + at, PAD) for at in range(len(tokens)))
-        return [answer if isinstance(answer, Token) else Token(answer, 0.5) for answer in answers]
+        answers = (script.get(position - self._first + at, PAD) for at in range(tokens.size))
+        return lambda: [[answer if isinstance(answer, Token) else Token(answer, 0.5) for answer in answers]]

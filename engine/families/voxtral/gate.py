@@ -4,14 +4,14 @@ The engine's other gate waits for a whole piece. This one decides row by row, fr
 the audio is cut into chunks changes nothing.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from engine.audio.gate import BEGINS, ENDS
-from engine.audio.voice import FRAME_SAMPLES, VoiceDetector
+from engine.audio.voice import FRAME_SAMPLES, VoiceDetector, finite
 from engine.compute.tensor import Array
 from engine.families.voxtral.model import ROW_SAMPLES
 from engine.recogniser import SAMPLE_RATE
@@ -22,6 +22,7 @@ LEAD = 12  # Kept before speech.
 ONSET = 6  # A sound is judged over this long. The model could not have written its first word any sooner.
 FEWEST_VOICED = 4  # Of an onset that is never clear; less is a noise.
 LONGEST_PAUSE = 40  # A longer one ends the stretch.
+FULL_STOP = 7  # A pause at which a stretch that is long enough can end.
 BREATH = 4  # A pause at which a stretch that is nearly too long can end.
 BLOCK = 256  # The most that is worked on at once.
 
@@ -67,20 +68,23 @@ def voiced(beats: Sequence[Beat]) -> int:
 class _Judge:
     """Cuts audio into beats. A beat is voiced if any of the detector's frames that end in it is."""
 
-    def __init__(self) -> None:
+    def __init__(self, expect: Callable[[Array], None]) -> None:
+        self._expect = expect
         self._detector = VoiceDetector()
         self._uncut = self._unjudged = np.zeros(0, np.float32)
         self._number = 0
         self._speaking = False
 
     def beats(self, samples: Array, is_last: bool = False) -> list[Beat]:
-        samples = np.concatenate([self._uncut, np.nan_to_num(samples, posinf=0, neginf=0)], dtype=np.float32)
+        samples = np.concatenate([self._uncut, finite(samples)], dtype=np.float32)
         length = len(samples) if is_last else len(samples) // ROW_SAMPLES * ROW_SAMPLES
         samples, self._uncut = samples[:length], samples[length:]
+        if length == ROW_SAMPLES:
+            self._expect(samples)
 
         waiting = np.concatenate([self._unjudged, samples])
         ends = range(FRAME_SAMPLES - len(self._unjudged), length + 1, FRAME_SAMPLES)
-        frames, self._unjudged = np.split(waiting, [len(ends) * FRAME_SAMPLES])
+        frames, self._unjudged = waiting[: len(ends) * FRAME_SAMPLES], waiting[len(ends) * FRAME_SAMPLES :]
         chances = self._detector.probabilities(frames.reshape(-1, FRAME_SAMPLES)).tolist() if ends else []
         starts = range(0, length, ROW_SAMPLES)
         strengths = [0.0] * len(starts)
@@ -99,8 +103,9 @@ class _Judge:
 
 
 class _Gate:
-    def __init__(self, longest: int) -> None:
+    def __init__(self, longest: int, enough: int) -> None:
         self._longest = longest
+        self._enough = enough
         self._lead: list[Beat] = []
         self._length = 0  # Of the open stretch.
         self._pause = 0
@@ -112,8 +117,7 @@ class _Gate:
             if self._length:
                 gathered.append(beat)
                 self._length += 1
-                pause = BREATH if self._length > self._longest * 7 // 8 else LONGEST_PAUSE
-                if self._pause >= pause or self._length >= self._longest:
+                if self._pause >= self._ending_pause() or self._length >= self._longest:
                     yield Part(gathered, ends=True)
                     gathered, self._length = [], 0
                 continue
@@ -124,14 +128,28 @@ class _Gate:
                 self._length, self._lead = len(self._lead), []
         yield Part(gathered, skipped=self._lead[0].number if self._lead else 0)
 
+    def _ending_pause(self) -> int:
+        if self._length > min(self._longest * 7 // 8, self._enough * 3 // 2):
+            return BREATH
+        return FULL_STOP if self._length > self._enough else LONGEST_PAUSE
+
     def last_part(self) -> Part:
         """With any onset that the end has cut short."""
         return Part(self._lead if _is_speech(self._lead[-ONSET:]) else [], ends=True)
 
 
-def parts(audio: Iterable[Array], longest: int) -> Iterator[Part]:
-    """At least one part for each chunk, before the next is read. No stretch has over `longest` beats."""
-    judge, gate = _Judge(), _Gate(longest)
+def parts(
+    audio: Iterable[Array],
+    longest: int,
+    enough: int | None = None,
+    expect: Callable[[Array], None] = lambda samples: None,
+) -> Iterator[Part]:
+    """At least one part for each chunk, before the next is read.
+
+    No stretch has over `longest` beats, and one of over `enough` ends at a short pause. A beat that comes
+    alone goes to `expect` before it is judged: any open stretch will take it, whatever it holds.
+    """
+    judge, gate = _Judge(expect), _Gate(longest, enough or longest)
     for chunk in audio:
         for start in range(0, max(len(chunk), 1), BLOCK * ROW_SAMPLES):
             yield from gate.parts(judge.beats(chunk[start : start + BLOCK * ROW_SAMPLES]))

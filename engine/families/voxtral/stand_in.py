@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from engine.compute.backend import Backend
+from engine.compute.backend import Backend, Result
 from engine.compute.tensor import Array
 from engine.decoding.sampling import Draw
 from engine.families.voxtral import load_parts
 from engine.families.voxtral.model import Config, Voxtral
 from engine.families.voxtral.recogniser import VoxtralRecogniser
-from engine.families.voxtral.stream import Runner, State, Token
+from engine.families.voxtral.stream import Answers, Runner, State, Token
 from engine.families.voxtral.tokens import PAD, WORD
 from engine.profile import Stage
 from engine.weights.config import Settings
@@ -83,8 +83,13 @@ class Patterned(Runner):
         super().__init__(backend, model)
         self._pattern = speech_pattern(model.config.vocabulary)
 
-    def choose(self, state: State, position: int, tokens: list[int], rows: Array, by: Draw) -> list[Token]:
-        chosen = super().choose(state, position, tokens, rows, by)
+    def ask(
+        self, state: State, positions: list[int], tokens: Array, rows: Array | Result, by: Draw
+    ) -> Answers:
+        answers = super().ask(state, positions, tokens, rows, by)
+        return lambda: list(map(self._patterned, positions, answers()))
+
+    def _patterned(self, position: int, chosen: list[Token]) -> list[Token]:
         if not all(token.probability for token in chosen):
             raise ArithmeticError(f"The logits at position {position} are not finite.")
         return [Token(self._pattern[(position + at) % len(self._pattern)], 1) for at in range(len(chosen))]

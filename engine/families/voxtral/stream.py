@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from engine.compute import ops
-from engine.compute.backend import Backend
+from engine.compute.backend import Backend, Result
 from engine.compute.precision import DType
 from engine.compute.state import Slot, StateList
 from engine.compute.tensor import Array, Tensor
@@ -26,11 +26,15 @@ ROWS_BEFORE = 32  # Of silence, before the audio.
 ROWS_AFTER = 11  # Of silence, besides the delay, in which the last words get written.
 MOST_ROWS = 64  # In one call of either tower. The longest prompt fits.
 GUESSED_ROWS = 4
+GPU_LANES = 8
 
 
 class Token(NamedTuple):
     id: int
     probability: float  # 0 where the model's numbers overflowed.
+
+
+Answers = Callable[[], list[list[Token]]]  # Waits for what follows each token in each lane of a step.
 
 
 @dataclass
@@ -43,6 +47,8 @@ class State:
     gains: list[Slot]
     delay: int | None = None  # What the gains are for.
     spoilt: bool = False  # The caches may hold NaNs, which no mask hides.
+    wide: State | None = None  # The same, with a decoder's cache of several lanes,
+    spoilt_lanes: set[int] = field(default_factory=set)  # of which these may hold NaNs.
 
 
 class Runner:
@@ -51,11 +57,13 @@ class Runner:
     def __init__(self, backend: Backend, model: Voxtral) -> None:
         self.backend = backend
         self.model = model
+        self.most_lanes = 1 if backend.device == "cpu" else GPU_LANES  # A CPU pays for every row.
         self._spare: State | None = None
         self._encode = backend.compile(model.encode, Stage.ENCODE)
         self._condition = backend.compile(model.condition, Stage.PREFILL)
         self._prefill = backend.compile(self._filled, Stage.PREFILL)
         self._step = backend.compile(self._chosen, Stage.STEP)
+        self._wipe = backend.compile(_overwrite, Stage.PREFILL)
 
     def _filled(
         self, tokens: Tensor, rows: Tensor, at: Placement, cache: list[KeyValues], gains: list[Slot]
@@ -102,33 +110,50 @@ class Runner:
             self._condition(network.delay_signal(delay, state.decoder.config.width), state.gains)
             state.delay = delay
 
-    def encode(self, state: State, first_row: int, samples: Array) -> Array:
-        """`[rows, C]`, from whole rows of samples with those before and after."""
+    def wipe(self, state: State, lane: int) -> None:
+        """Zero one lane of the decoder's cache, and leave the others running."""
+        _, length, *heads = state.text[0].keys.shape
+        self._wipe(np.zeros((1, length, *heads), np.float32), np.arange(length)[None], state.text, lane)
+
+    def encode(self, state: State, first_row: int, samples: Array) -> Result:
+        """Queue `[1, rows, C]`, padded to a bucket, from whole rows with the samples before and after."""
         count = len(samples) // ROW_SAMPLES
         padded = bucket(count)
         with self.backend.profile.stage(Stage.FRONT_END):
             mel = network.features(samples, self.model.config.bands)
-            mel = np.concatenate(
-                [mel, np.zeros(((padded - count) * network.ROW_FRAMES, mel.shape[1]), mel.dtype)]
-            )
+            if padded > count:
+                mel = np.pad(mel, [(0, (padded - count) * network.ROW_FRAMES), (0, 0)])
             begun = np.ones((1, len(mel), 1), np.float32)
             begun[:, : network.CONTEXT_FRAMES] = first_row > 0
             at = self.model.encoder.place(state.audio, first_row * ROW_STEPS, padded * ROW_STEPS)
-        rows = self._encode(mel[None], begun, at, state.audio)
-        with self.backend.profile.stage(Stage.ENCODE):
-            return rows.get()[0, :count]
+        return self._encode(mel[None], begun, at, state.audio)
 
     def prefill(self, state: State, tokens: list[int], rows: Array) -> None:
         at = state.decoder.place(state.text, 0, len(tokens))
         self._prefill(np.array([tokens]), rows[None], at, state.text, state.gains)
 
-    def choose(self, state: State, position: int, tokens: list[int], rows: Array, by: Draw) -> list[Token]:
-        """What follows each of `tokens`, the first of which is at `position`."""
-        at = state.decoder.place(state.text, position, len(tokens))
-        ids, shares = self._step(np.array([tokens]), rows[None], at, state.text, state.gains, by)
-        with self.backend.profile.stage(Stage.SAMPLE):
-            pairs = zip(ids.get().ravel().tolist(), shares.get().ravel().tolist(), strict=True)
-        return [Token(chosen, share) if share > 0 else Token(PAD, 0) for chosen, share in pairs]
+    def ask(
+        self, state: State, positions: list[int], tokens: Array, rows: Array | Result, by: Draw
+    ) -> Answers:
+        """Queue a step over `tokens [B, T]` and `rows [B, T, C]`, with each lane from its own position."""
+        at = state.decoder.place(state.text, np.array(positions), tokens.shape[1])
+        results = self._step(tokens, rows, at, state.text, state.gains, by)
+
+        def answers() -> list[list[Token]]:
+            with self.backend.profile.stage(Stage.SAMPLE):
+                ids, shares = (part.get()[..., 0].tolist() for part in results)
+            return [list(map(_token, *lane)) for lane in zip(ids, shares, strict=True)]
+
+        return answers
+
+
+def _token(chosen: int, share: float) -> Token:
+    return Token(chosen, share) if share > 0 else Token(PAD, 0)
+
+
+def _overwrite(values: Tensor, rows: Tensor, cache: list[KeyValues], lane: int) -> None:
+    for layer in cache:
+        layer.write(values, values, rows, lane)
 
 
 class Stream:
@@ -145,19 +170,35 @@ class Stream:
         self._random = random
         self._samples = np.zeros(SAMPLES_BEFORE + ROWS_BEFORE * ROW_SAMPLES, np.float32)  # Not yet encoded.
         self._rows = np.zeros((0, state.decoder.config.width), np.float32)  # Not yet decoded.
+        self._queued: tuple[Result, int] | None = None  # Rows that the encoder is making, and how many.
         self._position = 0
         self._last = PAD
 
+    def feed(self, samples: Array) -> None:
+        """Start the encoder on these samples. Their tokens come from the next `hear`."""
+        self._samples = np.concatenate([self._samples, samples], dtype=np.float32)
+        self._queue()
+
+    def _queue(self) -> None:
+        count = min((len(self._samples) - SAMPLES_BEFORE - SAMPLES_AFTER) // ROW_SAMPLES, MOST_ROWS)
+        if count > 0 and self._queued is None:
+            heard = self._samples[: SAMPLES_BEFORE + count * ROW_SAMPLES + SAMPLES_AFTER]
+            self._queued = self._runner.encode(self._state, self._position + len(self._rows), heard), count
+            self._samples = self._samples[count * ROW_SAMPLES :]
+
     def hear(self, samples: Array) -> Iterator[Token]:
         """All the tokens that these samples complete."""
-        self._samples = np.concatenate([self._samples, samples], dtype=np.float32)
-        while (count := (len(self._samples) - SAMPLES_BEFORE - SAMPLES_AFTER) // ROW_SAMPLES) > 0:
-            taken = min(count, MOST_ROWS) * ROW_SAMPLES
-            heard = self._samples[: SAMPLES_BEFORE + taken + SAMPLES_AFTER]
-            rows = self._runner.encode(self._state, self._position + len(self._rows), heard)
-            self._samples = self._samples[taken:]
-            self._rows = np.concatenate([self._rows, rows])
-            yield from self._decode()
+        self.feed(samples)
+        while self._queued:
+            (rows, count), self._queued = self._queued, None
+            if count == 1 and self._position and not len(self._rows):
+                # Live: the decoder's step is queued behind the encoder's, and the row stays on the device.
+                yield self._taken(self._choose([self._last], rows, self._draw())[0])
+            else:
+                with self._runner.backend.profile.stage(Stage.ENCODE):
+                    self._rows = np.concatenate([self._rows, rows.get()[0, :count]])
+                yield from self._decode()
+            self._queue()
 
     def finish(self) -> Iterator[Token]:
         to_whole_row = -(len(self._samples) - SAMPLES_BEFORE) % ROW_SAMPLES
@@ -166,6 +207,19 @@ class Stream:
     def _advance(self, count: int) -> None:
         self._position += count
         self._rows = self._rows[count:]
+
+    def _taken(self, token: Token) -> Token:
+        self._state.spoilt |= token.probability == 0
+        self._last = PAD if token.id == END else token.id
+        self._advance(1)
+        return token
+
+    def _draw(self) -> Draw:
+        with self._runner.backend.profile.stage(Stage.SAMPLE):
+            return draw(self._sampling, self._random, 1, 1, self._runner.model.config.vocabulary)
+
+    def _choose(self, tokens: list[int], rows: Array | Result, by: Draw) -> list[Token]:
+        return self._runner.ask(self._state, [self._position], np.array([tokens]), rows, by)()[0]
 
     def _decode(self) -> Iterator[Token]:
         if self._position == 0:
@@ -177,10 +231,7 @@ class Stream:
             self._advance(len(prompt))
         while len(self._rows):
             for token in self._next_tokens()[: len(self._rows)]:
-                self._state.spoilt |= token.probability == 0
-                self._last = PAD if token.id == END else token.id
-                self._advance(1)
-                yield token
+                yield self._taken(token)
                 if self._last != PAD:
                     break
 
@@ -190,9 +241,8 @@ class Stream:
         Two tokens in three are PAD, and a step's cost is mostly in reading the weights. So where rows are
         waiting, a step guesses PAD for the next few, and whatever follows a wrong guess is dropped.
         """
-        with self._runner.backend.profile.stage(Stage.SAMPLE):
-            by = draw(self._sampling, self._random, 1, 1, self._runner.model.config.vocabulary)
+        by = self._draw()
         guesses = by.noise is None and self._last != WORD and len(self._rows) > 1
         count = GUESSED_ROWS if guesses else 1
         rows = self._rows.take(range(count), axis=0, mode="clip")
-        return self._runner.choose(self._state, self._position, [self._last] + [PAD] * (count - 1), rows, by)
+        return self._choose([self._last] + [PAD] * (count - 1), rows[None], by)

@@ -44,19 +44,28 @@ class _Try:
         self._stream = stream
         self._silence = np.zeros(is_retry * RETRY_SILENCE * ROW_SAMPLES, np.float32)
         self._gain = min(RAISED / peak, MOST_GAIN) if 0 < peak < (RAISED if is_retry else QUIET) else 1.0
+        self._early = 0  # Beats that the stream had before the gate passed them.
+        self.told: Iterator[Token] | None = None  # All its tokens, where they come from a lane.
         self.first = self.fed = first
         self.beat = first - is_retry * RETRY_SILENCE  # The next token is about the audio before this one.
         self.group = Group()
         self.recent: list[int] = []  # Text tokens, to notice a loop in.
 
-    def _levelled(self, beat: Beat) -> Array:
-        if self._gain > 1 and (peak := _peak([beat])) * self._gain > LOUDEST:
+    def levelled(self, samples: Array) -> Array:
+        if self._gain > 1 and (peak := float(np.abs(samples).max())) * self._gain > LOUDEST:
             self._gain = max(1.0, RAISED / peak)
-        return beat.samples * self._gain
+        return samples * self._gain
+
+    def expect(self, samples: Array) -> None:
+        self._stream.feed(self.levelled(samples))
+        self._early = 1
 
     def tokens(self, beats: Sequence[Beat], ends: bool) -> Iterator[Token]:
-        samples = np.concatenate([self._silence, *map(self._levelled, beats)])
-        self._silence = self._silence[:0]
+        if self.told is not None:
+            yield from self.told
+            return
+        samples = np.concatenate([self._silence, *(self.levelled(b.samples) for b in beats[self._early :])])
+        self._silence, self._early = self._silence[:0], 0
         self.fed += len(beats)
         yield from self._stream.hear(samples)
         if ends:
@@ -80,6 +89,15 @@ class Stretch:
         self._seconds = opening[-1].end_seconds
         self._lost = 0  # Clear beats given up on since the last word or warning.
         self._try = _Try(new_stream(), self._answered, _peak(opening), is_retry=False)
+
+    def expect(self, samples: Array) -> None:
+        """The samples of the next beat, so that the encoder can run while the gate judges them."""
+        if self._tokens_left >= 0:
+            self._try.expect(samples)
+
+    def delegate(self, beats: Sequence[Beat], start: Callable[[Array], Iterator[Token]]) -> None:
+        """Have `start` make the first try at the whole stretch. `hear` must then be given the same beats."""
+        self._try.told = start(np.concatenate([self._try.levelled(beat.samples) for beat in beats]))
 
     def hear(self, beats: Sequence[Beat], ends: bool) -> Iterator[Passage]:
         """The passages that these beats complete. The first call brings the opening."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from engine.compute.kernels import Rope
 from engine.decoding.sampling import Sampling
 from engine.families.voxtral import load_parts, stream
 from engine.families.voxtral import model as network
+from engine.families.voxtral.lanes import Lanes, make_room
 from engine.families.voxtral.stream import Runner, Stream
 from engine.families.voxtral.tokens import END, PAD
 from engine.layers import decoder as decoder_module
@@ -55,22 +57,24 @@ class Watched(Runner):
         self.rows, self.logits, self.chosen, self.prompt, self.forced = [], {}, {}, [], []
         self._logits = backend.compile(lambda *given: model.logits(model.decode(*given)))
 
-    def encode(self, *given):
-        self.rows.append(super().encode(*given))
-        return self.rows[-1]
+    def encode(self, state, first_row, samples):
+        rows = super().encode(state, first_row, samples)
+        self.rows.append(rows.get()[0, : len(samples) // 1280])
+        return rows
 
     def prefill(self, state, tokens, rows):
         self.prompt = [*tokens, PAD]
         super().prefill(state, tokens, rows)
 
-    def choose(self, state, position, tokens, rows, by):
-        at = state.decoder.place(state.text, position, len(tokens))
-        logits = self._logits(np.array([tokens]), rows[None], at, state.text, state.gains).get()[0]
+    def ask(self, state, positions, tokens, rows, by):
+        (position,) = positions
+        at = state.decoder.place(state.text, position, tokens.size)
+        logits = self._logits(tokens, rows, at, state.text, state.gains).get()[0]
         self.logits |= dict(enumerate(logits, position))
-        chosen = super().choose(state, position, tokens, rows, by)
+        (chosen,) = super().ask(state, positions, tokens, rows, by)()
         self.chosen |= dict(enumerate([token.id for token in chosen], position))
         forced = zip(chosen, self.forced[position + 1 :], strict=False)
-        return [token._replace(id=wanted) for token, wanted in forced]
+        return lambda: [[token._replace(id=wanted) for token, wanted in forced]]
 
 
 def check(runner, seconds, delay=6, chunk=16_000, window=None, wanted=None):
@@ -111,6 +115,47 @@ def test_rows_logits_and_tokens_match_past_every_window(backend):
 @pytest.mark.parametrize("chunk", [1280, 1_000_000])
 def test_a_step_at_a_time_and_all_at_once_both_match(chunk):
     check(watched(), LONG, chunk=chunk)
+
+
+class WatchedLanes(Runner):
+    """Forces each lane to its own reference's tokens, and keeps the logits at each position."""
+
+    def __init__(self, backend, model, runs):
+        super().__init__(backend, model)
+        self.most_lanes, self.runs, self.spreads = len(runs), runs, []
+        self.logits = [{} for _ in runs]
+        self._logits = backend.compile(lambda *given: model.logits(model.decode(*given)))
+
+    def ask(self, state, positions, tokens, rows, by):
+        at = state.decoder.place(state.text, np.array(positions), tokens.shape[1])
+        logits = self._logits(tokens, rows, at, state.text, state.gains).get()
+        answers = super().ask(state, positions, tokens, rows, by)()
+        self.spreads.append(len(set(positions) - {0}))
+        for lane, position in enumerate(positions):
+            if position:
+                self.logits[lane] |= dict(enumerate(logits[lane], position))
+            forced = zip(answers[lane], self.runs[lane].tokens[position + 1 :], strict=False)
+            answers[lane] = [token._replace(id=wanted) for token, wanted in forced]
+        return lambda: answers
+
+
+def test_guessed_logits_match_in_lanes_at_different_positions(backend):
+    lengths = [LONG, 6.01, SHORT]
+    runner = WatchedLanes(backend, load_parts(tiny_folder(), backend, F32)[0], list(map(expected, lengths)))
+    with runner.borrow(None) as state:
+        lanes = Lanes(runner, state, make_room(runner, state, 400), 6)
+        streams, heads = [], []
+        for seconds in lengths:
+            streams.append(lanes.start(speech(seconds)))
+            heads.append(list(islice(streams[-1], 7)))
+        made = [[*head, *rest] for head, rest in zip(heads, streams, strict=True)]
+    assert max(runner.spreads) == 3
+    tolerance = f32_tolerance(backend)
+    for tokens, logits, wanted in zip(made, runner.logits, runner.runs, strict=True):
+        assert [token.id for token in tokens] == wanted.tokens[39:]
+        assert_close(np.stack([logits[38 + at] for at in range(len(tokens))]), wanted.logits, tolerance)
+        shares = torch.tensor(wanted.logits).softmax(1).max(1).values.numpy()
+        assert_close(np.array([token.probability for token in tokens]), shares, 10 * tolerance)
 
 
 def test_each_delay_matches_on_state_that_another_has_used():

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 import backends
 from app.cli import main
+from engine.audio.voice import VoiceDetector
 from engine.compute.precision import PrecisionChoice, WeightType
 from engine.decoding.sampling import Draw, Sampling, SamplingChoice
 from engine.errors import InputError
@@ -87,6 +88,28 @@ def test_any_chunking_gives_the_words_and_times_of_the_whole_file(sizes, last, o
     assert all(before.end <= after.start for before, after in pairwise(words))
     assert all(before.heard_seconds <= after.heard_seconds for before, after in pairwise(passages))
     assert passages[-1].heard_seconds == pytest.approx(12.7)
+
+
+@pytest.mark.parametrize("options", [GREEDY, SAMPLED, RecognitionOptions(max_tokens=9)])
+def test_a_beat_at_a_time_gives_the_words_of_the_whole_file(options):
+    assert said(recogniser().transcribe(chunks(two_stretches(), 1280), options)) == whole(options)
+
+
+def test_live_the_encoder_is_started_before_the_gate_has_judged_the_sound(monkeypatch):
+    backend, judge, encoded = cpu(), VoiceDetector.probabilities, []
+
+    def noting(detector, frames):
+        encoded[-1] = backend.profile.calls[Stage.ENCODE] - encoded[-1]
+        return judge(detector, frames)
+
+    def microphone():
+        for chunk in chunks(speech(3.2), 1280):
+            encoded.append(backend.profile.calls[Stage.ENCODE])
+            yield chunk
+
+    monkeypatch.setattr(VoiceDetector, "probabilities", noting)
+    assert text_of(load_recogniser(tiny_folder(), backend, F32).transcribe(microphone(), GREEDY))
+    assert encoded[-10:] == [1] * 10
 
 
 def test_each_small_chunk_gets_one_step_before_the_next_is_read_and_a_hundred_compile_once(backend):
@@ -226,8 +249,8 @@ def first_rows_and_shares(backend, kind):
     with runner.borrow(None) as state:
         runner.prepare(state, 6)
         rows = runner.encode(state, 0, speech(3)[-(680 + 4 * 1280 + 40) :])
-        tokens = runner.choose(state, 0, [PAD] * 4, rows, Draw())
-    return rows, np.array([token.probability for token in tokens])
+        (tokens,) = runner.ask(state, [0], np.full((1, 4), PAD), rows, Draw())()
+    return rows.get(), np.array([token.probability for token in tokens])
 
 
 @pytest.mark.parametrize("kind", [WeightType.Q8_0, WeightType.BF16])
