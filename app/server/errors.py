@@ -1,0 +1,73 @@
+"""Every failure in the OpenAI API's shape."""
+
+from typing import Any
+
+from fastapi.responses import JSONResponse
+from pydantic import ValidationError
+from starlette.exceptions import HTTPException
+
+from app import log
+from app.download import DownloadError
+from app.voices.archive import VoiceError
+from engine.errors import AudioError, Cancelled, InputError, SaysoError
+
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    408: {"Connection": "close"},
+    413: {"Connection": "close"},  # Or else the rest of the upload would be read, only to be dropped.
+    429: {"Retry-After": "1"},
+}
+
+
+class ApiError(Exception):
+    def __init__(self, status: int, code: str, message: str, param: str | None = None) -> None:
+        # It may quote the request, whose lone surrogates could not be sent.
+        super().__init__(message.encode(errors="replace").decode())
+        self.status, self.code, self.param = status, code, param
+
+    @property
+    def body(self) -> dict[str, Any]:
+        kind = "server_error" if self.status >= 500 else "invalid_request_error"
+        kind = "rate_limit_error" if self.status == 429 else kind
+        return {"error": {"message": str(self), "type": kind, "param": self.param, "code": self.code}}
+
+    @property
+    def response(self) -> JSONResponse:
+        return JSONResponse(self.body, self.status, _HEADERS.get(self.status))
+
+
+def invalid(param: str | None, message: str) -> ApiError:
+    return ApiError(400, "invalid_value", message, param)
+
+
+def explained(error: Exception) -> ApiError:
+    match error:
+        case ApiError():
+            return error
+        case ValidationError():
+            fault = error.errors()[0]
+            field = str(fault["loc"][0]) if fault["loc"] else None
+            return invalid(field, f"{field or 'The body'}: {fault['msg']}.")
+        case HTTPException():
+            code = "unknown_url" if error.status_code == 404 else "invalid_method"
+            return ApiError(error.status_code, code, f"{error.detail}; the manual lists the routes.")
+        case AudioError():
+            return ApiError(400, "invalid_audio", str(error), "file")
+        case InputError() | VoiceError():
+            return invalid(None, str(error))
+        case DownloadError():
+            return ApiError(
+                404,
+                "model_not_found",
+                "This needs a model that is not installed, and the server downloads nothing for a request; "
+                "see “sayso models list”, and fetch it with “sayso models get”.",
+                "model",
+            )
+        case Cancelled():
+            return ApiError(503, "server_stopping", "The server is stopping; try again once it is back.")
+        case SaysoError():
+            return ApiError(500, "engine_failed", str(error))
+    log.failure(error)
+    if isinstance(error, OSError):
+        return ApiError(500, "server_failed", f"The server failed ({error.strerror}); check its disk.")
+    return ApiError(500, "server_failed", f"Sayso hit a fault ({type(error).__name__}); please report it.")

@@ -1,0 +1,74 @@
+"""`/v1/audio/speech`."""
+
+import asyncio
+import base64
+import secrets
+from collections.abc import Iterator
+from typing import Literal
+
+from fastapi import APIRouter, Request
+from pydantic import BaseModel, Field
+
+from app import audio_output
+from app.events import Sound
+from app.server import bodies
+from app.server.jobs import Speaking
+from app.server.reply import EVENTS, Reply, event
+from app.server.service import Queued, Served
+from app.voices.choice import FASTEST, SLOWEST, VoiceChoice
+
+SAMPLE_RATE = 24_000  # Raw PCM has no header, so its clients count on this.
+MOST_CHARACTERS = 4_096
+MEDIA_TYPES = {
+    "mp3": "audio/mpeg",
+    "opus": "audio/ogg",
+    "aac": "audio/aac",
+    "flac": "audio/flac",
+    "wav": "audio/wav",
+    "pcm": "audio/pcm",
+}
+
+router = APIRouter()
+
+
+class _VoiceId(BaseModel):
+    id: str
+
+
+class _Fields(BaseModel):
+    """Any other field is passed over, as `instructions` is: no model here takes them."""
+
+    input: str = Field(min_length=1, max_length=MOST_CHARACTERS)
+    model: str | None = None
+    voice: str | _VoiceId | None = None
+    response_format: Literal["mp3", "opus", "aac", "flac", "wav", "pcm"] | None = None
+    speed: float | None = Field(None, ge=SLOWEST, le=FASTEST)
+    stream_format: Literal["audio", "sse"] | None = None
+    seed: int | None = Field(None, ge=0, lt=2**63)
+
+
+@router.post("/v1/audio/speech")
+async def speech(request: Request, service: Served, lane: Queued) -> Reply:
+    fields = _Fields.model_validate_json(await bodies.read_text(request))
+    named = fields.voice.id if isinstance(fields.voice, _VoiceId) else fields.voice
+    model, voice = await asyncio.to_thread(service.defaults.speaker_for, fields.model, named)
+    seed = secrets.randbits(31) if fields.seed is None else fields.seed
+    job = Speaking(fields.input, VoiceChoice(model, voice, speed=fields.speed or 1.0, seed=seed))
+    format, as_events = fields.response_format or "mp3", fields.stream_format == "sse"
+    # Their headers state the length, and many readers refuse a file whose header does not.
+    whole = format in ("wav", "flac") and fields.stream_format is None
+
+    def answer(events: Iterator[object]) -> Iterator[bytes]:
+        sounds = (each for each in events if isinstance(each, Sound))
+        pieces = audio_output.encoded(sounds, format, SAMPLE_RATE, whole)
+        return _as_events(pieces) if as_events else pieces
+
+    return Reply(lane.run(job, answer), EVENTS if as_events else MEDIA_TYPES[format], whole)
+
+
+def _as_events(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    for piece in pieces:
+        yield event({"type": "speech.audio.delta", "audio": base64.b64encode(piece).decode()})
+    unbilled = {"input_tokens": 0, "output_tokens": 0, "total_tokens": 0}
+    yield event({"type": "speech.audio.done", "usage": unbilled})
+    yield b"data: [DONE]\n\n"

@@ -1,0 +1,115 @@
+"""`/v1/audio/transcriptions` and `/v1/audio/translations`."""
+
+import asyncio
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar
+
+from fastapi import APIRouter, Request
+from pydantic import BaseModel, BeforeValidator, Field
+
+from app.events import Heard, Transcribed
+from app.recognition import Recognition
+from app.server import bodies, transcripts
+from app.server.engines import Lane
+from app.server.errors import invalid
+from app.server.jobs import Hearing
+from app.server.reply import EVENTS, Reply, event
+from app.server.service import Queued, Served, Service, Upload
+from app.transcribe import TranscribeJob
+from app.transcript import Segment, spelled
+from app.worker.transcribing import Transcribing
+from engine.errors import AudioError
+
+T = TypeVar("T")
+Several = Annotated[list[T], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+MOST_PROMPT_CHARACTERS = 4_000  # The last of them; no model takes nearly so many.
+
+router = APIRouter()
+
+
+class _Fields(BaseModel):
+    """Any other field is passed over, as `chunking_strategy` is: Sayso always cuts at pauses."""
+
+    model: str | None = None
+    language: str | None = Field(None, max_length=100)
+    languages: Several[Annotated[str, Field(max_length=100)]] = []
+    prompt: str = ""
+    keywords: Several[Annotated[str, Field(max_length=1_000)]] = []
+    response_format: Literal["json", "text", "srt", "vtt", "verbose_json"] = "json"
+    temperature: float = Field(0, ge=0, le=1)
+    timestamp_granularities: Several[Literal["word", "segment"]] = []
+    include: Several[Literal["logprobs"]] = []
+    stream: bool = False
+
+
+@router.post("/v1/audio/transcriptions")
+async def transcriptions(request: Request, service: Served, lane: Queued, path: Upload) -> Reply:
+    return await _reply(request, service, lane, path, translate=False)
+
+
+@router.post("/v1/audio/translations")
+async def translations(request: Request, service: Served, lane: Queued, path: Upload) -> Reply:
+    return await _reply(request, service, lane, path, translate=True)
+
+
+async def _reply(request: Request, service: Service, lane: Lane, path: Path, translate: bool) -> Reply:
+    fields = _checked(await bodies.read_form(request, path))
+    recognition = Recognition(
+        model=await asyncio.to_thread(service.defaults.recogniser_for, fields.model),
+        language=fields.language or (fields.languages[0] if len(fields.languages) == 1 else None),
+        translate=translate,
+        hotwords=tuple(fields.keywords),
+        temperature=fields.temperature or None,
+    )
+    job = Hearing(Transcribing(TranscribeJob(path, recognition)), fields.prompt[-MOST_PROMPT_CHARACTERS:])
+    media_type = EVENTS if fields.stream else transcripts.MEDIA_TYPES[fields.response_format]
+    return Reply(lane.run(job, partial(_answer, fields, path)), media_type, whole=not fields.stream)
+
+
+def _checked(form: bodies.Fields) -> _Fields:
+    speakers = [name for name in form if name.startswith("known_speaker")]
+    if speakers or form.get("response_format") == "diarized_json":
+        param = speakers[0] if speakers else "response_format"
+        raise invalid(param, "Sayso does not tell speakers apart; ask for verbose_json, with no speakers.")
+    fields = _Fields.model_validate(form)
+    if fields.timestamp_granularities and fields.response_format != "verbose_json":
+        raise invalid("timestamp_granularities", "For times, set response_format to verbose_json.")
+    if fields.stream and fields.response_format not in ("json", "text"):
+        raise invalid("stream", f"{fields.response_format} cannot be streamed; ask for json or text.")
+    return fields
+
+
+def _answer(fields: _Fields, path: Path, events: Iterator[object]) -> Iterator[bytes]:
+    def unnamed(message: str) -> str:
+        return message.replace(str(path), "The file")
+
+    # Gathered here, since a job that was taken up by a new engine ends with only its own part.
+    segments: list[Segment] = []
+    logprobs = bool(fields.include)
+    try:
+        for heard in events:
+            if isinstance(heard, Heard) and heard.segments:
+                if fields.stream:
+                    yield _delta(segments[-1:], heard.segments, logprobs)
+                segments += heard.segments
+            elif isinstance(heard, Transcribed):
+                ending = heard.transcript
+    except AudioError as error:
+        raise AudioError(unnamed(str(error))) from None
+    transcript = replace(ending, segments=tuple(segments), warnings=tuple(map(unnamed, ending.warnings)))
+    if fields.stream:
+        yield event({"type": "transcript.text.done", **transcripts.summary(transcript, logprobs)})
+        yield b"data: [DONE]\n\n"
+    else:
+        yield transcripts.render(transcript, fields.response_format, fields.timestamp_granularities, logprobs)
+
+
+def _delta(before: list[Segment], segments: tuple[Segment, ...], logprobs: bool) -> bytes:
+    """Spaced as in the whole text, which the deltas must add up to."""
+    text = spelled(word for segment in (*before, *segments) for word in segment.words)
+    delta = {"type": "transcript.text.delta", "delta": text[len(before[0].text) if before else 0 :]}
+    return event(delta | ({"logprobs": transcripts.word_logprobs(segments)} if logprobs else {}))

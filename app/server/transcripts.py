@@ -1,0 +1,80 @@
+"""A transcript in the OpenAI API's shapes."""
+
+import json
+import math
+import zlib
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+from typing import Any
+
+from app import catalogue, export
+from app.transcript import Segment, Transcript
+from engine.recogniser import Word
+
+MEDIA_TYPES = {
+    "json": "application/json",
+    "verbose_json": "application/json",
+    "text": "text/plain",
+    "srt": "text/plain",
+    "vtt": "text/vtt",
+}
+
+
+def render(transcript: Transcript, format: str, granularities: Sequence[str], logprobs: bool) -> bytes:
+    if format == "text":
+        return f"{transcript.text}\n".encode()
+    if format in ("srt", "vtt"):
+        return export.render(transcript, format).encode()
+    fields = summary(transcript, logprobs)
+    fields["usage"] = {"type": "duration", "seconds": math.ceil(transcript.duration)}
+    if format == "verbose_json":
+        fields["language"] = catalogue.language_name(transcript.language or "").lower()
+        fields["duration"] = round(transcript.duration, 3)
+        if "word" in granularities:
+            fields["words"] = [{"word": w.text.strip(), **_span(w)} for w in _words(transcript.segments)]
+        if "segment" in granularities or not granularities:
+            fields["segments"] = [_segment(*numbered) for numbered in enumerate(transcript.segments)]
+    return json.dumps(fields, ensure_ascii=False).encode()
+
+
+def summary(transcript: Transcript, logprobs: bool) -> dict[str, Any]:
+    languages = [{"code": transcript.language}] if transcript.language else []
+    fields: dict[str, Any] = {"text": transcript.text, "languages": languages}
+    if logprobs:
+        fields["logprobs"] = word_logprobs(transcript.segments)
+    if transcript.warnings:
+        fields["warnings"] = transcript.warnings
+    return fields
+
+
+def word_logprobs(segments: Iterable[Segment]) -> list[dict[str, Any]]:
+    """The engine gives a confidence for each word, and no tokens."""
+    return [{"token": w.text, "bytes": [*w.text.encode()], "logprob": _logprob(w)} for w in _words(segments)]
+
+
+def _words(segments: Iterable[Segment]) -> list[Word]:
+    return [word for segment in segments for word in segment.words]
+
+
+def _logprob(word: Word) -> float:
+    return math.log(max(1e-9, word.confidence))
+
+
+def _span(part: Word | Segment) -> dict[str, float]:
+    return {"start": round(float(part.start), 3), "end": round(float(part.end), 3)}
+
+
+def _segment(number: int, segment: Segment) -> dict[str, Any]:
+    text = "".join(word.text for word in segment.words)
+    return {
+        "id": number,
+        **_span(segment),
+        "text": text,
+        "avg_logprob": fmean(map(_logprob, segment.words)),
+        "compression_ratio": len(text.encode()) / len(zlib.compress(text.encode())),
+        # Clients' types require these, which describe a way of decoding that Sayso does not use.
+        "seek": 0,
+        "tokens": [],
+        "temperature": 0.0,
+        "no_speech_prob": 0.0,
+    }

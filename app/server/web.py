@@ -1,0 +1,93 @@
+"""The routes as one application, and the server that runs it."""
+
+import logging
+import os
+import socket
+from typing import Any
+
+import uvicorn
+from fastapi import APIRouter, FastAPI, Request, Response
+from pydantic import ValidationError
+from starlette.exceptions import HTTPException
+
+from app.server import live, names, speech, transcription
+from app.server.errors import ApiError, explained
+from app.server.guard import Access, Guard
+from app.server.service import Service
+from engine.errors import InputError, SaysoError
+
+MOST_MESSAGE_BYTES = 16_000_000  # Of one WebSocket message.
+STOPPING_SECONDS = 3
+
+_models = APIRouter()
+
+
+def _model(name: str) -> dict[str, Any]:
+    return {"id": name, "object": "model", "created": 0, "owned_by": "sayso"}
+
+
+@_models.get("/v1/models")
+def list_models() -> dict[str, Any]:
+    return {"object": "list", "data": [_model(name) for name in names.model_ids()]}
+
+
+@_models.get("/v1/models/{name:path}")
+def retrieve_model(name: str) -> dict[str, Any]:
+    if name not in (known := names.model_ids()):
+        raise names.no_such_model(name, known)
+    return _model(name)
+
+
+async def _failure(request: Request, error: Exception) -> Response:
+    return explained(error).response
+
+
+def _application(service: Service, access: Access) -> Guard:
+    # FastAPI's own pages would fetch their scripts from the internet.
+    application = FastAPI(openapi_url=None, redirect_slashes=False)
+    application.state.service = service
+    for router in (transcription.router, speech.router, live.router, _models):
+        application.include_router(router)
+    for kind in (ApiError, SaysoError, ValidationError, HTTPException, Exception):
+        application.add_exception_handler(kind, _failure)
+    return Guard(application, access)
+
+
+def open_port(host: str, port: int) -> socket.socket:
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        family, *_, address = min(found, key=lambda each: each[0] != socket.AF_INET)
+        return socket.create_server(address, family=family, backlog=256)
+    except (OSError, UnicodeError) as error:
+        number = getattr(error, "errno", None) or 0
+        cause = os.strerror(number) if number > 0 else "no such host"
+        raise InputError(
+            f"Cannot listen on {host}, port {port} ({cause}); choose another with --host or --port."
+        ) from error
+
+
+class Server(uvicorn.Server):
+    def __init__(self, service: Service, access: Access) -> None:
+        # Their messages may quote a request. Our own faults reach Sayso's log, without the words.
+        for name in ("uvicorn", "python_multipart"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
+        config = uvicorn.Config(
+            _application(service, access),
+            interface="asgi3",
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            ws="websockets-sansio",
+            ws_max_size=MOST_MESSAGE_BYTES,
+            timeout_graceful_shutdown=STOPPING_SECONDS,
+        )
+        super().__init__(config)
+        self._service = service
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Whoever is waiting is told why there will be no answer."""
+        for lane in self._service.engines.lanes:
+            lane.stop()
+        await super().shutdown(sockets)
