@@ -54,6 +54,7 @@ class Speech:
 
 class Synthesiser(ABC):
     abilities: SynthesiserAbilities
+    lanes = 1  # The most pieces of text that it works on at once.
 
     def check(self, options: SpeechOptions) -> None:
         """Refuse options that this model cannot honour."""
@@ -66,10 +67,10 @@ class Synthesiser(ABC):
     def speak_many(
         self, requests: Iterable[tuple[str, SpeechOptions]]
     ) -> Iterator[tuple[int, Speech | None]]:
-        """Each request's index with its sound, in order, and then with None. Requests may be interleaved.
+        """Each request in turn: its index with its sound, and then with None.
 
-        They are read only as there is room for them. After an `InputError` in one, no more are read; all
-        before it are finished, and then it is raised, so it belongs to the first that is not finished.
+        With several `lanes`, later requests are read and begun early, as there is room. An `InputError` is
+        still raised in its turn, so it belongs to the first request that is not finished, and ends the rest.
         """
         for index, (text, options) in enumerate(requests):
             for speech in self.speak(text, options):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,6 +15,7 @@ from engine.compute.tensor import Tensor
 from engine.errors import InputError
 
 COLDEST = 1e-3  # Below this temperature the choice is greedy.
+HOTTEST = 1e6  # Here the noise alone decides, and it still fits f32.
 
 
 @dataclass(frozen=True)
@@ -49,10 +51,9 @@ class SamplingChoice:
 class Draw:
     """Made of arrays on the host; inside a step they are tensors. With no noise, the choice is greedy."""
 
-    noise: Any = None  # [..., candidates]
-    coldness: Any = None  # [1]: one over the temperature
+    noise: Any = None  # [..., candidates]: factors for shares with `coldness`, else terms for logits.
+    coldness: Any = None  # [1]: one over the temperature, where top-p needs the tempered shares.
     limits: Any = None  # [candidates]: top-p, but more for the best, which always stays. None: no top-p.
-    filters_first: bool = False
 
     def part(self, index: int) -> Draw:
         """For one of several choices in a step, from noise `[B, choices, candidates]`."""
@@ -65,25 +66,39 @@ def draw(sampling: Sampling, random: np.random.Generator, *shape: int) -> Draw:
         return Draw()
     count = min(sampling.top_k or shape[-1], shape[-1])
     # An exponential race: the largest probability over an exponential draw wins as often as it should.
-    noise = 1 / np.maximum(random.standard_exponential((*shape[:-1], count), np.float32), 1e-20)
+    times = np.maximum(random.standard_exponential((*shape[:-1], count), np.float32), 1e-20)
     limits = np.where(np.arange(count) == 0, 2, sampling.top_p) if sampling.top_p < 1 else None
-    return Draw(noise, np.array([1 / sampling.temperature]), limits, sampling.filters_first)
+    if limits is not None and not sampling.filters_first:
+        return Draw(1 / times, np.array([1 / sampling.temperature]), limits)
+    # The same race in logarithms, where the noise can carry the temperature and so spare two kernels.
+    return Draw(np.log(times) * -min(sampling.temperature, HOTTEST), None, limits)
+
+
+def stacked(lanes: Sequence[Draw]) -> Draw:
+    """On the host: draws with the same settings as one, joined along the first axis."""
+    if len(lanes) == 1 or lanes[0].noise is None:
+        return lanes[0]
+    return replace(lanes[0], noise=np.concatenate([lane.noise for lane in lanes]))
 
 
 def sample(logits: Tensor, given: Draw) -> Tensor:
-    """Inside a step: an index `[..., 1]` for each row of `logits [..., V]`."""
+    """Inside a step: an index `[..., 1]` for each row of `logits [..., V]`.
+
+    Logits `[B, 1, V]` with noise `[B, N, candidates]` give `N` indices each, `[B, 1, N]`, from one sorting.
+    """
     logits = logits.astype(DType.F32)
     if given.noise is None:
         return ops.argmax(logits)
     count = given.noise.shape[-1]
     if count == logits.shape[-1] and given.limits is None:
-        return ops.argmax(ops.softmax(logits * given.coldness) * given.noise)
+        return ops.argmax(logits + given.noise).reshape(*logits.shape[:-1], -1)
     candidates = ops.top_k(logits, count)
-    shares = ops.softmax(ops.take(logits, candidates) * given.coldness)
-    if given.limits is not None:
-        if given.filters_first:
-            reached = ops.cumsum(ops.take(ops.softmax(logits), candidates))
-        else:
-            reached = ops.cumsum(shares) - shares
-        shares = shares * ops.step(given.limits - reached)
-    return ops.take(candidates, ops.argmax(shares * given.noise))
+    if given.limits is None:
+        scores = ops.take(logits, candidates) + given.noise
+    elif given.coldness is None:
+        shares = ops.take(ops.softmax(logits), candidates)
+        scores = ops.log(shares * ops.step(given.limits - ops.cumsum(shares))) + given.noise
+    else:
+        shares = ops.softmax(ops.take(logits, candidates) * given.coldness)
+        scores = shares * ops.step(shares + given.limits - ops.cumsum(shares)) * given.noise
+    return ops.take(candidates, ops.argmax(scores).reshape(*logits.shape[:-1], -1))

@@ -1,7 +1,5 @@
 """A talker's cache, which keeps the start of the prompt from one piece of text, and request, to the next."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from engine.compute.backend import Backend
@@ -12,6 +10,10 @@ from engine.speaking.parts import Talker
 
 # Room for a usual voice and piece, so that most jobs never outgrow the cache: a new one means new graphs.
 FEWEST_POSITIONS = 2048
+
+
+def cache_length(talker: Talker, positions: int) -> int:
+    return min(max(bucket(positions, 1024), FEWEST_POSITIONS), max(positions, talker.context))
 
 
 class Context:
@@ -39,15 +41,11 @@ class Context:
             self._kept = prefix
         self._prefill(rest, len(prefix))
 
-    def places(self, start: int, steps: int) -> Iterator[Placement]:
-        return (self._talker.decoder.place(self.cache, start + step) for step in range(steps))
-
     def _make_room(self, positions: int) -> None:
         if self.cache and positions <= self.cache[0].keys.shape[1]:
             return
         self.cache, self._kept = [], None  # First, or the device would hold both.
-        wanted = min(max(bucket(positions, 1024), FEWEST_POSITIONS), max(positions, self._talker.context))
-        self.cache = self._talker.decoder.new_cache(self._backend, 1, wanted)
+        self.cache = self._talker.decoder.new_cache(self._backend, 1, cache_length(self._talker, positions))
 
     def _prefill(self, rows: Array, start: int) -> None:
         for chunk in self._talker.decoder.chunks(self.cache, start, len(rows)):

@@ -4,13 +4,14 @@
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from engine.compute.backend import Backend
 from engine.compute.tensor import Array, Tensor
-from engine.decoding.sampling import Sampling
+from engine.decoding.sampling import Draw, Sampling
 from engine.layers.attention import KeyValues, Placement
 from engine.layers.decoder import Decoder
 from engine.speaking.pieces import Tags
@@ -30,19 +31,11 @@ class Hints:
     frames: int | None = None  # The wanted length of this piece.
 
 
-@dataclass(frozen=True)
-class Turn:
-    """One attempt at one piece of text. All of the prompt but its last row is in the cache."""
-
-    row: Array  # [1, 1, W]: that last row, the input of the first step.
-    places: Iterator[Placement]  # Where each step goes. There are enough for every frame that is asked for.
-    cache: list[KeyValues]
-    sampling: Sampling
-    random: np.random.Generator
-
-
 class Talker(ABC):
-    """A language model. A prompt is `voice_rows`, which stay in the cache, then `text_rows`."""
+    """A language model. A prompt is `voice_rows`, which stay in the cache, then `text_rows`.
+
+    What lasts from one step to the next, besides the cache, is its state: arrays with a row for each lane.
+    """
 
     decoder: Decoder
     context: int  # The most positions that it can attend over.
@@ -65,12 +58,35 @@ class Talker(ABC):
     def embed(self, rows: Tensor) -> Tensor:
         """Inside a step: `[B, T, W]` to the decoder's input, `[B, T, C]`."""
 
-    @abstractmethod
-    def frames(self, turn: Turn) -> Iterator[Array]:
-        """Whole frames, i32 `[K]`, as the codec takes them, until the model stops or the caller does.
+    def check_text(self, text: str) -> None:  # noqa: B027
+        """Refuse what this model would misread."""
 
-        Two turns may be under way at once, so whatever lasts from one step to the next belongs to this call.
-        """
+    def first_state(self, row: Array) -> tuple[Array, ...]:
+        """One lane's, from the last row of its prompt, `[1, 1, W]`. All before that row is in the cache."""
+        return (row,)
+
+    def new_scratch(self, backend: Backend, lanes: int) -> list[KeyValues]:
+        """A second cache, in which nothing outlasts a step."""
+        return []
+
+    @abstractmethod
+    def draws(self, sampling: Sampling, random: np.random.Generator) -> Sequence[Draw]:
+        """On the host: the noise for one step of one lane, each with a first axis of 1."""
+
+    @abstractmethod
+    def step(
+        self,
+        state: tuple[Tensor, ...],
+        draws: Sequence[Draw],
+        at: Placement,
+        cache: list[KeyValues],
+        scratch: list[KeyValues],
+    ) -> tuple[Tensor, ...]:
+        """Inside a step: the next state of every lane, of which the first part is for `read`."""
+
+    @abstractmethod
+    def read(self, rows: Sequence[Array]) -> tuple[Array | None, bool]:
+        """Given all that one lane has made: the frame `[K]` that the last row ends, and if speech is over."""
 
 
 class SoundStream(ABC):

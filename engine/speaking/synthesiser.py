@@ -2,9 +2,9 @@
 
 import logging
 import math
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice, repeat
+from itertools import chain, pairwise, repeat
 
 import numpy as np
 
@@ -13,11 +13,12 @@ from engine.compute.tensor import Array
 from engine.decoding.sampling import Sampling
 from engine.errors import BackendUnavailable, InputError
 from engine.profile import Stage
-from engine.speaking.context import Context
-from engine.speaking.parts import Codec, Hints, SoundStream, Talker, Turn, Voice
+from engine.speaking.lanes import ATTEMPTS, GPU_LANES, SPARE_STEPS, Lanes, Take
+from engine.speaking.parts import Codec, Hints, SoundStream, Talker, Voice
 from engine.speaking.pieces import SCRAP_SECONDS, Piece, pieces
+from engine.speaking.schedule import Part, Schedule
 from engine.speaking.standalone import standalone_sentences
-from engine.speaking.voices import EncodedSamples, check_sample
+from engine.speaking.voices import EncodedSamples
 from engine.synthesiser import Speech, SpeechOptions, Synthesiser, SynthesiserAbilities
 from engine.text.sentences import NOTHING_TO_SAY, Sentence
 
@@ -25,22 +26,22 @@ log = logging.getLogger(__name__)
 
 # A piece has run away when it has taken this many times as long as it should, and this much more.
 RUNAWAY_FACTOR, RUNAWAY_SECONDS = 2.5, 4.0
-ATTEMPTS = 4  # At a piece that the model ends before its first frame.
 PAUSE_SECONDS, PARAGRAPH_PAUSE_SECONDS = 0.15, 0.5  # Between pieces.
 LONGEST_SECONDS = 1_000_000  # That can be asked for as a duration.
-_SPARE_STEPS = 2  # The step that says stop, and one that is queued ahead.
+LEAD_SECONDS = 1.0  # Of sound that the listener has before later pieces are begun.
 
 
 @dataclass(frozen=True)
 class _Seat:
-    """The device state of one request. It is kept for the next, with its graphs and its voice."""
+    """The device state of one call. It is kept for the next, with its graphs and its voice."""
 
-    context: Context
+    lanes: Lanes
     stream: SoundStream
 
 
 @dataclass(frozen=True)
 class _Job:
+    pieces: Iterable[Piece]
     options: SpeechOptions
     sampling: Sampling
     seeds: np.random.SeedSequence
@@ -52,6 +53,7 @@ class CodeSynthesiser(Synthesiser):
         self.backend = backend
         self.talker = talker
         self.codec = codec
+        self.lanes = 1 if backend.device == "cpu" or backend.emulated else GPU_LANES
         self._samples = EncodedSamples(codec)
         self._idle: _Seat | None = None
         hints = {"language": bool(talker.languages), "duration_seconds": talker.takes_duration}
@@ -75,11 +77,26 @@ class CodeSynthesiser(Synthesiser):
             known = ", ".join(self.talker.languages)
             raise InputError(f"This model does not speak '{options.language}'; choose one of {known}.")
         if options.voice is not None:
-            check_sample(options.voice, self.codec)
+            self._samples.check(options.voice)
             if self.talker.needs_sample_text and not (options.voice.text or "").strip():
                 raise InputError("This model must be told what the voice's sample says; give its text.")
 
     def speak(self, text: str, options: SpeechOptions) -> Iterator[Speech]:
+        return (speech for _, speech in self._seated([self._job(text, options)]) if speech)
+
+    def speak_many(
+        self, requests: Iterable[tuple[str, SpeechOptions]]
+    ) -> Iterator[tuple[int, Speech | None]]:
+        return self._seated(self._job(*request) for request in requests)
+
+    def sentences(self, text: str, language: str) -> Iterator[Sentence]:
+        return standalone_sentences(text, language, self.talker.tags)
+
+    def without_tags(self, text: str) -> str:
+        return self.talker.tags.pattern.sub(" ", text)
+
+    def _job(self, text: str, options: SpeechOptions) -> _Job:
+        self.talker.check_text(text)
         self.check(options)
 
         def split() -> Iterator[Piece]:
@@ -91,57 +108,54 @@ class CodeSynthesiser(Synthesiser):
         if first is None:
             raise InputError(NOTHING_TO_SAY)
         wanted = options.duration_seconds
-        job = _Job(
+        return _Job(
+            chain([first], rest),
             options,
             options.sampling.settle(self.talker.sampling),
             np.random.SeedSequence(None if options.seed is None else options.seed % 2**64),
             wanted and wanted / sum(piece.seconds for piece in split()),
         )
-        return self._seated(chain([first], rest), job)
 
-    def sentences(self, text: str, language: str) -> Iterator[Sentence]:
-        return standalone_sentences(text, language, self.talker.tags)
-
-    def without_tags(self, text: str) -> str:
-        return self.talker.tags.pattern.sub(" ", text)
-
-    def _seated(self, text: Iterable[Piece], job: _Job) -> Iterator[Speech]:
-        voice = None
-        if sample := job.options.voice:
-            voice = Voice(self._samples.codes(sample), " ".join((sample.text or "").split()) or None)
-        seat = self._idle or _Seat(Context(self.backend, self.talker), self.codec.new_stream())
+    def _seated(self, jobs: Iterable[_Job]) -> Iterator[tuple[int, Speech | None]]:
+        seat = self._idle or _Seat(Lanes(self.backend, self.talker), self.codec.new_stream())
         self._idle = None
         try:
-            yield from self._in_one_voice(text, voice, job, seat)
+            seat.lanes.begin(self.lanes)
+            plan = (part for index, job in enumerate(jobs) for part in self._in_one_voice(index, job))
+            schedule = Schedule(seat.lanes, plan)
+            # Only the very first sound is waited for, so the groups do not start small again.
+            sizes = chain(self.codec.groups, repeat(self.codec.groups[-1]))
+            for part in schedule:
+                for speech in self._sound(part, schedule, seat.stream, sizes):
+                    yield part.request, speech
+                if part.is_last:
+                    yield part.request, None
         finally:
             self._idle = seat
 
-    def _in_one_voice(
-        self, text: Iterable[Piece], voice: Voice | None, job: _Job, seat: _Seat
-    ) -> Iterator[Speech]:
-        settled = voice is not None
-        reached = 0.0
-        for piece in text:
-            if reached:
-                seconds = PARAGRAPH_PAUSE_SECONDS if piece.opens_paragraph else PAUSE_SECONDS
-                shape = (round(seconds * self.codec.sample_rate), self.codec.channels)
-                yield Speech(np.zeros(shape, np.float32), reached)
-            frames, limit = self._frames(piece, voice, job, seat.context)
-            codes = yield from self._sound(frames, seat.stream, piece, reached)
+    def _in_one_voice(self, index: int, job: _Job) -> Iterator[Part | None]:
+        """None while the voice of the next piece is still being made."""
+        voice = None
+        if sample := job.options.voice:
+            voice = Voice(self._samples.codes(sample), " ".join((sample.text or "").split()) or None)
+        settled, reached = voice is not None, 0.0
+        for piece, following in pairwise(chain(job.pieces, [None])):
+            assert piece
+            take = self._take(piece, voice, job)
+            yield Part(index, piece, take, reached, following is None, job.options.max_tokens is not None)
             reached = piece.reached
-            ended = len(codes) < limit
-            if not ended and job.options.max_tokens is None:
-                log.warning('The model did not stop after "%s", and was cut short.', _start_of(piece))
+            if settled or not following:
+                continue
+            while not take.over:
+                yield None
             # Without a sample, the first piece is the voice; a scrap or a runaway, until a better comes.
-            if not settled and (ended or voice is None):
+            ended = len(take.frames) < take.limit
+            if take.frames and (ended or voice is None):
                 longest = int(self.codec.longest_sample_seconds * self.codec.frame_rate)
-                voice = Voice(codes[:longest], piece.text)
+                voice = Voice(np.array(take.frames[:longest]), piece.text)
                 settled = ended and piece.seconds >= SCRAP_SECONDS
 
-    def _frames(
-        self, piece: Piece, voice: Voice | None, job: _Job, context: Context
-    ) -> tuple[Iterator[Array], int]:
-        """At least one frame, and the number at which they are cut off."""
+    def _take(self, piece: Piece, voice: Voice | None, job: _Job) -> Take:
         talker, rate = self.talker, self.codec.frame_rate
         wanted = max(1, round(piece.seconds * job.stretch * rate)) if job.stretch else None
         with self.backend.profile.stage(Stage.FRONT_END):
@@ -150,7 +164,7 @@ class CodeSynthesiser(Synthesiser):
         expected = max(piece.seconds * rate, wanted or 0)
         limit = job.options.max_tokens or math.ceil(RUNAWAY_FACTOR * expected + RUNAWAY_SECONDS * rate)
         start = len(prefix) + len(rest) - 1
-        extra = talker.delay + _SPARE_STEPS
+        extra = talker.delay + SPARE_STEPS
         room = talker.context - start - extra
         needed = math.ceil(min(limit, expected))
         if room < needed:
@@ -159,41 +173,35 @@ class CodeSynthesiser(Synthesiser):
                 f"positions, beyond this model's context of {talker.context:,}; "
                 "use a shorter sample, sample text, pause or duration."
             )
-        limit = min(limit, room)
-        context.prepare(prefix, rest[:-1], limit + extra)
-        for _ in range(ATTEMPTS):
-            # A generator for each attempt, so that noise drawn for a step queued ahead changes nothing later.
-            random = np.random.default_rng(job.seeds.spawn(1)[0])
-            places = context.places(start, limit + extra)
-            frames = islice(
-                talker.frames(Turn(rest[None, -1:], places, context.cache, job.sampling, random)), limit
-            )
-            if (first := next(frames, None)) is not None:
-                return chain([first], frames), limit
-        raise InputError(
-            f'The model made no sound for "{_start_of(piece)}" in {ATTEMPTS} attempts; '
-            "reword it, or try another voice, seed or temperature."
-        )
+        return Take(prefix, rest, min(limit, room), job.sampling, job.seeds.spawn(1)[0])
 
     def _sound(
-        self, frames: Iterator[Array], stream: SoundStream, piece: Piece, before: float
-    ) -> Generator[Speech, None, Array]:
-        """Returns the piece's codes."""
+        self, part: Part, schedule: Schedule, stream: SoundStream, sizes: Iterator[int]
+    ) -> Iterator[Speech]:
+        piece, take, rate = part.piece, part.take, self.codec.sample_rate
+        if part.before:
+            seconds = PARAGRAPH_PAUSE_SECONDS if piece.opens_paragraph else PAUSE_SECONDS
+            yield Speech(np.zeros((round(seconds * rate), self.codec.channels), np.float32), part.before)
         stream.reset()
-        made: list[Array] = []
-        sizes = chain(self.codec.groups, repeat(self.codec.groups[-1]))
-        sounded = 0
-        while True:
-            size, done = next(sizes), len(made)
-            made.extend(islice(frames, size))
-            if len(made) < done + size:
-                codes = np.array(made)
-                yield Speech(_playable(stream.finish(codes[done:])), piece.reached)
-                return codes
-            if len(samples := stream.push(np.array(made[done:]))):
-                sounded += len(samples)
-                share = min(sounded / self.codec.sample_rate / piece.seconds, 0.95)
-                yield Speech(_playable(samples), before + (piece.reached - before) * share)
+        done = sounded = 0
+        for size in sizes:
+            schedule.make(take, done + size)
+            if len(take.frames) < done + size:
+                break
+            samples = stream.push(np.array(take.frames[done : done + size]))
+            done, sounded = done + size, sounded + len(samples)
+            schedule.works_ahead |= sounded >= LEAD_SECONDS * rate
+            if len(samples):
+                share = min(sounded / rate / piece.seconds, 0.95)
+                yield Speech(_playable(samples), part.before + (piece.reached - part.before) * share)
+        if not take.frames:
+            raise InputError(
+                f'The model made no sound for "{_start_of(piece)}" in {ATTEMPTS} attempts; '
+                "reword it, or try another voice, seed or temperature."
+            )
+        yield Speech(_playable(stream.finish(np.array(take.frames)[done:])), piece.reached)
+        if len(take.frames) == take.limit and not part.limit_was_asked:
+            log.warning('The model did not stop after "%s", and was cut short.', _start_of(piece))
 
 
 def _start_of(piece: Piece) -> str:

@@ -3,6 +3,7 @@
 import gc
 import hashlib
 from collections import OrderedDict
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import soxr
@@ -16,7 +17,7 @@ SILENCE = 1e-3  # -60 dBFS, as a standard deviation, so that a constant offset i
 VOICES_KEPT = 32
 
 
-def check_sample(sample: VoiceSample, codec: Codec) -> None:
+def _check_sample(sample: VoiceSample, codec: Codec) -> None:
     seconds = len(sample.samples) / sample.sample_rate
     shortest, longest = codec.shortest_sample_seconds, codec.longest_sample_seconds
     if not shortest <= seconds <= longest:
@@ -47,10 +48,18 @@ class EncodedSamples:
     def __init__(self, codec: Codec) -> None:
         self._codec = codec
         self._codes: OrderedDict[tuple[object, ...], Array] = OrderedDict()
+        # A narration brings one object for all its sentences, which need not each go through its sound.
+        self._keys: WeakKeyDictionary[VoiceSample, tuple[object, ...]] = WeakKeyDictionary()
+
+    def check(self, sample: VoiceSample) -> None:
+        if sample not in self._keys:
+            _check_sample(sample, self._codec)
+            digest = hashlib.sha256(np.ascontiguousarray(sample.samples).data).digest()
+            self._keys[sample] = (digest, sample.samples.shape, sample.sample_rate)
 
     def codes(self, sample: VoiceSample) -> Array:
-        digest = hashlib.sha256(np.ascontiguousarray(sample.samples).data).digest()
-        key = (digest, sample.samples.shape, sample.sample_rate)
+        self.check(sample)
+        key = self._keys[sample]
         if key not in self._codes:
             self._codes[key] = self._encode(sample)
             if len(self._codes) > VOICES_KEPT:

@@ -156,6 +156,10 @@ def load_tiny(backend, weights=WeightType.F32, folder=None):
     return load_synthesiser(folder or tiny_folder(), backend, LoadOptions(PrecisionChoice(weights)))
 
 
+def logits_of(talker):
+    return lambda rows, at, cache: talker.model.logits(talker.embed(rows), at, cache)
+
+
 def random_codes(frames, seed=0):
     return np.random.default_rng(seed).integers(1024, size=(frames, 8), dtype=np.int32)
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from engine.compute import ops
-from engine.compute.backend import Backend, Result
+from engine.compute.backend import Backend
 from engine.compute.precision import DType
 from engine.compute.tensor import Array, Tensor
 from engine.decoding.sampling import COLDEST, Draw, Sampling, draw, sample
@@ -16,7 +16,7 @@ from engine.families.fish.model import LanguageModel
 from engine.families.fish.prompt import TAGS, Prompt
 from engine.layers.attention import KeyValues, Placement
 from engine.profile import Stage
-from engine.speaking.parts import Hints, Talker, Turn, Voice
+from engine.speaking.parts import Hints, Talker, Voice
 
 # A semantic code that was among this many before it is drawn again, with these settings.
 RECENT_FRAMES = 10
@@ -28,23 +28,23 @@ def semantic_draw(sampling: Sampling, random: np.random.Generator, choices: int)
     """On the host: the draw and the redraw as two rows of one, so that they share their kernels."""
     again = replace(sampling, temperature=REDRAW_TEMPERATURE, top_p=REDRAW_TOP_P)
     first = sampling if sampling.temperature >= COLDEST else replace(again, top_p=_ONLY_THE_BEST)
-    rows = [draw(settings, random, choices) for settings in (first, again)]
+    rows = [draw(replace(settings, filters_first=True), random, choices) for settings in (first, again)]
     if rows[0].noise is None:
         return rows[0]
     no_limit = np.full_like(rows[1].limits, 2)
-    return replace(
-        rows[0],
-        noise=np.stack([row.noise for row in rows]),
-        coldness=np.stack([row.coldness for row in rows]),
+    return Draw(
+        noise=np.stack([row.noise for row in rows])[None],
         limits=np.stack([no_limit if row.limits is None else row.limits for row in rows]),
     )
 
 
 def sample_semantic(logits: Tensor, given: Draw, recent: Tensor) -> Tensor:
-    """Inside a step: `[1, V]` to a code `[1, 1]`. `recent [1, RECENT_FRAMES]` holds codes as f32."""
-    picks = sample(ops.concat([logits, logits], axis=0), given).reshape(1, 2)
-    repeats = ops.total(ops.step(0.5 - ops.absolute(recent - picks[:, :1].astype(DType.F32))))
-    return ops.take(picks, ops.step(repeats).astype(DType.I32))
+    """Inside a step: `[B, V]` to a code `[B, 1]`. `recent` is `[B, RECENT_FRAMES]`."""
+    picks = sample(logits[:, None], given)[:, 0]
+    if given.noise is None:
+        return picks
+    distances = ops.absolute(recent.astype(DType.F32) - picks[:, :1].astype(DType.F32))
+    return ops.take(picks, ops.step(ops.total(ops.step(0.5 - distances))).astype(DType.I32))
 
 
 class FishTalker(Talker):
@@ -56,12 +56,8 @@ class FishTalker(Talker):
         self.model = model
         self.decoder = model.slow
         self.context = model.config.context
-        self._backend = backend
         self._prompt = prompt
-        # Nothing in it outlasts a step, so every turn can use the same one.
-        self._fast_cache = model.fast.new_cache(backend, 1, model.config.codebooks)
         self._embed = backend.compile(self.embed, Stage.PREFILL)
-        self._frame = backend.compile(self._step)
 
     def voice_rows(self, voice: Voice | None) -> Array:
         return self._prompt.system(voice)
@@ -72,40 +68,39 @@ class FishTalker(Talker):
     def embed(self, rows: Tensor) -> Tensor:
         return self.model.embed_prompt(rows).astype(self.decoder.precision.activations)
 
-    def frames(self, turn: Turn) -> Iterator[Array]:
-        for result in self._backend.ahead(self._steps(turn)):
-            codes = result.get()[0]
-            if codes[0] == self.model.end_code:
-                return
-            yield codes
+    def first_state(self, row: Array) -> tuple[Array, ...]:
+        """Earlier semantic codes followed by the last frame's codes, and that frame embedded."""
+        codes = np.full((1, RECENT_FRAMES - 1 + self.model.config.codebooks), -1, np.int32)
+        return codes, self._embed(row).get()
 
-    def _steps(self, turn: Turn) -> Iterator[Result]:
+    def new_scratch(self, backend: Backend, lanes: int) -> list[KeyValues]:
+        return self.model.fast.new_cache(backend, lanes, self.model.config.codebooks)
+
+    def draws(self, sampling: Sampling, random: np.random.Generator) -> Sequence[Draw]:
         config = self.model.config
-        x, recent = self._embed(turn.row), np.full((1, RECENT_FRAMES), -1.0)
-        for at in turn.places:
-            with self._backend.profile.stage(Stage.SAMPLE):
-                semantic = semantic_draw(turn.sampling, turn.random, config.codes + 1)
-                others = draw(turn.sampling, turn.random, 1, config.codebooks - 1, config.codes)
-            codes, x, recent = self._frame(x, recent, semantic, others, at, turn.cache, self._fast_cache)
-            yield codes
+        semantic = semantic_draw(sampling, random, config.codes + 1)
+        return semantic, draw(sampling, random, 1, config.codebooks - 1, config.codes)
 
-    def _step(
+    def step(
         self,
-        x: Tensor,
-        recent: Tensor,
-        semantic: Draw,
-        others: Draw,
+        state: tuple[Tensor, ...],
+        draws: Sequence[Draw],
         at: Placement,
         cache: list[KeyValues],
-        fast_cache: list[KeyValues],
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """A frame's codes, and the next step's `x` and `recent`, which need not wait for the host."""
+        scratch: list[KeyValues],
+    ) -> tuple[Tensor, ...]:
+        (before, x), (semantic, others) = state, draws
 
         def choose(codebook: int, logits: Tensor) -> Tensor:
             if codebook == 0:
-                return sample_semantic(logits, semantic, recent)
+                return sample_semantic(logits, semantic, before[:, :RECENT_FRAMES])
             return sample(logits, others.part(codebook - 1))
 
-        codes = self.model.frame(x, at, cache, fast_cache, choose)
-        recent = ops.concat([recent[:, 1:], codes[:, :1].astype(DType.F32)], axis=1)
-        return codes, self.model.embed_frames(codes[:, None]), recent
+        codes = self.model.frame(x, at, cache, scratch, choose)
+        embedded = self.model.embed_frames(codes[:, None]).astype(DType.F32)
+        return ops.concat([before[:, 1:RECENT_FRAMES], codes], axis=1), embedded
+
+    def read(self, rows: Sequence[Array]) -> tuple[Array | None, bool]:
+        codes = rows[-1][RECENT_FRAMES - 1 :]
+        ended = codes[0] == self.model.end_code
+        return None if ended else codes, ended

@@ -1,6 +1,5 @@
 """Boson AI's Higgs Audio v3 (Higgs TTS 3), from the one file that holds its language model and its codec."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 from engine.compute.backend import Backend
@@ -10,11 +9,9 @@ from engine.families.higgs.codec import HiggsCodec, SoundDecoder
 from engine.families.higgs.config import Config
 from engine.families.higgs.encoder import Encoder
 from engine.families.higgs.model import LanguageModel
-from engine.families.higgs.tags import refuse_unknown_tags
 from engine.families.higgs.talker import HiggsTalker
 from engine.profile import Stage
 from engine.speaking.synthesiser import CodeSynthesiser
-from engine.synthesiser import Speech, SpeechOptions
 from engine.weights import model_file, open_checkpoint
 from engine.weights.loader import LoadOptions, Scope
 
@@ -29,12 +26,6 @@ SKIPPED = (
 )
 
 
-class HiggsSynthesiser(CodeSynthesiser):
-    def speak(self, text: str, options: SpeechOptions) -> Iterator[Speech]:
-        refuse_unknown_tags(text)
-        return super().speak(text, options)
-
-
 def _codec_scope(scope: Scope) -> Scope:
     return scope[CODEC].at(FULL)  # Its transposed convolutions are unstable in 16 bits.
 
@@ -45,7 +36,7 @@ def declare(scope: Scope, config: Config) -> tuple[LanguageModel, SoundDecoder]:
     return parts
 
 
-def load(path: Path, backend: Backend, options: LoadOptions) -> HiggsSynthesiser:
+def load(path: Path, backend: Backend, options: LoadOptions) -> CodeSynthesiser:
     with backend.profile.stage(Stage.LOAD):
         config = Config.read(path)
         scope = Scope(open_checkpoint(path), options.precision.settle(allow_f16=False))
@@ -53,4 +44,4 @@ def load(path: Path, backend: Backend, options: LoadOptions) -> HiggsSynthesiser
         scope.refuse_unused(*SKIPPED)
         talker = HiggsTalker(backend, model, Vocabulary(model_file(path, "tokenizer.json")))
         scope.load(backend, options)
-        return HiggsSynthesiser(backend, talker, HiggsCodec(backend, decoder, _codec_scope(scope), options))
+        return CodeSynthesiser(backend, talker, HiggsCodec(backend, decoder, _codec_scope(scope), options))

@@ -17,7 +17,7 @@ from engine.profile import Stage
 from engine.speaking.parts import Codec, SoundStream
 from engine.weights.loader import LoadOptions, Scope
 
-WINDOWS = (15, 30)  # The frames that a call can decode, besides their context. Each size is a graph.
+WINDOWS = (15, 30, 60)  # The frames that a call can decode, besides their context. Each size is a graph.
 
 
 def context_frames(config: StackConfig) -> int:
@@ -47,7 +47,7 @@ class SoundDecoder:
 class HiggsCodec(Codec):
     # The first group gives 5 frames of sound. Later ones grow slowly enough to play without a gap while
     # speech takes up to half its length to make.
-    groups = (15, 5, 10, 15, 30)
+    groups = (15, 5, 10, 15, 30, 60)
     longest_sample_seconds = 100.0
 
     def __init__(self, backend: Backend, decoder: SoundDecoder, scope: Scope, options: LoadOptions) -> None:

@@ -9,8 +9,7 @@ Each mark repeats the one above and to its left. So the pattern follows from the
 a step can keep to it without the host having seen that row.
 """
 
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,17 +47,14 @@ class Delay:
         inside = (sources >= 0) & (sources < len(frames))
         return np.where(inside, frames[sources.clip(0, len(frames) - 1), books], marks)
 
-    def frames(self, rows: Iterable[Array]) -> Iterator[Array]:
-        """Each frame `[K]` as soon as its last row is there. No row is taken after the last frame's."""
-        recent: deque[Array] = deque(maxlen=self.codebooks)
-        for row in rows:
-            recent.append(row)
-            if len(recent) == self.codebooks:
-                frame = np.diagonal(recent)
-                # `choose` leaves no mark in a frame while the logits are numbers. One would crash the codec.
-                yield np.where((frame >= 0) & (frame < self.codes), frame, 0)
-                if recent[1][0] == self.end:
-                    return
+    def read(self, rows: Sequence[Array]) -> tuple[Array | None, bool]:
+        """The frame `[K]` that the last of `rows` completes, if any, and whether it is the last frame."""
+        if len(rows) < self.codebooks:
+            return None, False
+        recent = np.array(rows[-self.codebooks :])
+        frame = np.diagonal(recent)
+        # `choose` leaves no mark in a frame while the logits are numbers. One would crash the codec.
+        return np.where((frame >= 0) & (frame < self.codes), frame, 0), recent[1, 0] == self.end
 
     def choose(self, logits: Tensor, previous: Tensor, given: Draw) -> Tensor:
         """Inside a step: the row `[..., K]` after `previous`, from `logits [..., K, symbols]`.

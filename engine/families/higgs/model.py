@@ -31,14 +31,16 @@ class LanguageModel:
 
     def embed(self, rows: Tensor) -> Tensor:
         """`[B, T, 1 + K]` to `[B, T, C]`: a token's embedding, or the plain sum of the codes'."""
-        values = rows.astype(DType.F32)
-        tokens, codes = values[..., :1], values[..., 1:]
+        tokens = rows[..., :1].astype(DType.F32)
         text = ops.embedding(self.text_table, ops.relu(tokens).astype(DType.I32)[..., 0])
-        each = ops.embedding(self.audio_table, (codes + ops.constant(self.first_rows)).astype(DType.I32))
-        audio = ops.total(each.transpose(0, 1, 3, 2))[..., 0]
-        return ops.where(ops.step(tokens - NO_TEXT), text, audio)
+        return ops.where(ops.step(tokens - NO_TEXT), text, self.embed_codes(rows[..., 1:]))
 
-    def logits(self, rows: Tensor, at: Placement, cache: list[KeyValues]) -> Tensor:
-        """`[B, T, K, symbols]`."""
-        flat = ops.linear(self.decoder(self.embed(rows), at, cache), self.audio_table)
-        return flat.reshape(*rows.shape[:2], self.config.delay.codebooks, -1)
+    def embed_codes(self, codes: Tensor) -> Tensor:
+        """`[B, T, K]` to `[B, T, C]`."""
+        rows = (codes.astype(DType.F32) + ops.constant(self.first_rows)).astype(DType.I32)
+        return ops.total(ops.embedding(self.audio_table, rows).transpose(0, 1, 3, 2))[..., 0]
+
+    def logits(self, x: Tensor, at: Placement, cache: list[KeyValues]) -> Tensor:
+        """Embedded rows to `[B, T, K, symbols]`."""
+        flat = ops.linear(self.decoder(x, at, cache), self.audio_table)
+        return flat.reshape(*x.shape[:2], self.config.delay.codebooks, -1)

@@ -1,20 +1,20 @@
-"""The prompt, and the loop that makes a row of codes with each step."""
+"""The prompt, and the step that makes a row of codes."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 import numpy as np
 
-from engine.compute import ops
-from engine.compute.backend import Backend, Result
+from engine.compute.backend import Backend
+from engine.compute.precision import DType
 from engine.compute.tensor import Array, Tensor
 from engine.decoding.bpe import Vocabulary
 from engine.decoding.sampling import Draw, Sampling, draw
 from engine.errors import CheckpointError
 from engine.families.higgs.model import NO_TEXT, LanguageModel
-from engine.families.higgs.tags import TAGS
+from engine.families.higgs.tags import TAGS, refuse_unknown_tags
 from engine.layers.attention import KeyValues, Placement
 from engine.profile import Stage
-from engine.speaking.parts import Hints, Talker, Turn, Voice
+from engine.speaking.parts import Hints, Talker, Voice
 from engine.speaking.pieces import encode_with_controls
 from engine.weights.checkpoint import AGAIN
 
@@ -31,10 +31,12 @@ class HiggsTalker(Talker):
         self.context = model.config.context
         self._pattern = model.config.delay
         self.delay = self._pattern.codebooks - 1
-        self._backend = backend
         self._vocabulary = vocabulary
         self._markers = {name: vocabulary.control(f"<|{name}|>") for name in MARKERS}
-        self._step = backend.compile(self._next_row)
+        self._embed = backend.compile(self.embed, Stage.PREFILL)
+
+    def check_text(self, text: str) -> None:
+        refuse_unknown_tags(text)
 
     def voice_rows(self, voice: Voice | None) -> Array:
         tokens = [self._markers["tts"]]
@@ -64,17 +66,24 @@ class HiggsTalker(Talker):
     def embed(self, rows: Tensor) -> Tensor:
         return self.model.embed(rows)
 
-    def _next_row(self, row: Tensor, at: Placement, cache: list[KeyValues], given: Draw) -> Tensor:
-        codes = self._pattern.choose(self.model.logits(row, at, cache), row[..., 1:], given)
-        return ops.concat([ops.constant(np.full((*row.shape[:2], 1), NO_TEXT)), codes], axis=2)
+    def first_state(self, row: Array) -> tuple[Array, ...]:
+        """The last row's codes, and that row embedded."""
+        return row[..., 1:], self._embed(row).get()
 
-    def _rows(self, turn: Turn) -> Iterator[Result]:
-        row = turn.row
-        for at in turn.places:
-            with self._backend.profile.stage(Stage.SAMPLE):
-                given = draw(turn.sampling, turn.random, 1, 1, self._pattern.codebooks, self._pattern.symbols)
-            yield (row := self._step(row, at, turn.cache, given))
+    def draws(self, sampling: Sampling, random: np.random.Generator) -> Sequence[Draw]:
+        return (draw(sampling, random, 1, 1, self._pattern.codebooks, self._pattern.symbols),)
 
-    def frames(self, turn: Turn) -> Iterator[Array]:
-        rows = (row.get()[0, 0, 1:] for row in self._backend.ahead(self._rows(turn)))
-        return self._pattern.frames(rows)
+    def step(
+        self,
+        state: tuple[Tensor, ...],
+        draws: Sequence[Draw],
+        at: Placement,
+        cache: list[KeyValues],
+        scratch: list[KeyValues],
+    ) -> tuple[Tensor, ...]:
+        above, x = state
+        codes = self._pattern.choose(self.model.logits(x, at, cache), above, draws[0])
+        return codes, self.model.embed_codes(codes).astype(DType.F32)
+
+    def read(self, rows: Sequence[Array]) -> tuple[Array | None, bool]:
+        return self._pattern.read(rows)

@@ -51,4 +51,4 @@ def load(path: Path, backend: Backend, options: LoadOptions) -> CodeSynthesiser:
 
     scope.load(backend, options)
     codec_scope.load(backend, options)
-    return CodeSynthesiser(backend, MossTalker(backend, network, prompt), codec)
+    return CodeSynthesiser(backend, MossTalker(network, prompt), codec)

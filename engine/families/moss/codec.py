@@ -26,7 +26,8 @@ from engine.speaking.parts import CausalStream, Codec
 from engine.weights.config import Settings
 from engine.weights.loader import LoadOptions, Scope
 
-GROUPS = (2, 4, 8, 16)  # A call reads a thousand million weights, however few its frames.
+GROUPS = (2, 4, 8, 16, 32)  # A call reads a thousand million weights, however few its frames.
+ENCODED_FRAMES = 16  # At a time.
 LEVEL_DBFS, MOST_GAIN_DB = -20.0, 3.0  # The publisher moves a voice's sample this far towards this level.
 _NAMES = Names(
     layers="transformer.layers",
@@ -201,13 +202,13 @@ class SoundDecoder:
 
 
 class Passage:
-    """One clip on its way through the encoder or the decoder, up to the largest group at a time."""
+    """One clip on its way through the encoder or the decoder, up to `frames` at a time."""
 
-    def __init__(self, backend: Backend, levels: Sequence[Level], step: Step) -> None:
+    def __init__(self, backend: Backend, levels: Sequence[Level], step: Step, frames: int) -> None:
         self._levels = levels
         self._step = step
         self._caches = [
-            level.transformer.new_cache(backend, 1, GROUPS[-1] * level.config.steps) for level in levels
+            level.transformer.new_cache(backend, 1, frames * level.config.steps) for level in levels
         ]
         self.frames_done = 0  # Going back to 0 hides all that the caches hold.
 
@@ -248,19 +249,19 @@ class MossCodec(Codec):
         SoundEncoder(scope.deferred(), config)  # Checked now, so that a bad download shows before cloning.
 
     def new_stream(self) -> Stream:
-        return Stream(self, Passage(self._backend, self._decoder.levels, self._decode))
+        return Stream(self, Passage(self._backend, self._decoder.levels, self._decode, GROUPS[-1]))
 
     def load_encoder(self) -> Callable[[Array], Array]:
         scope = self._scope.deferred()
         encoder = SoundEncoder(scope, self._config)
         scope.load(self._backend, self._options)
         step = self._backend.compile(encoder, Stage.ENCODE)
-        return partial(self._encode, Passage(self._backend, encoder.levels, step))
+        return partial(self._encode, Passage(self._backend, encoder.levels, step, ENCODED_FRAMES))
 
     def _encode(self, passage: Passage, samples: Array) -> Array:
         """A last, partial frame is dropped."""
         passage.frames_done = 0
-        size = GROUPS[-1] * self.frame_samples
+        size = ENCODED_FRAMES * self.frame_samples
         filled = np.pad(levelled(samples), [(0, -len(samples) % size), (0, 0)])
-        codes = [passage(part, GROUPS[-1]) for part in filled.reshape(-1, size, self.channels)]
+        codes = [passage(part, ENCODED_FRAMES) for part in filled.reshape(-1, size, self.channels)]
         return np.concatenate(codes)[: len(samples) // self.frame_samples]

@@ -1,15 +1,17 @@
-"""The loop that makes frames: one compiled step each, with thirteen ids read back."""
+"""Making frames: one compiled step each, with thirteen ids read back."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 
-from engine.compute.backend import Backend, Result
+import numpy as np
+
+from engine.compute.backend import Backend
 from engine.compute.tensor import Array, Tensor
-from engine.decoding.sampling import Sampling, draw
+from engine.decoding.sampling import Draw, Sampling, draw
 from engine.families.moss.model import Network
 from engine.families.moss.prompt import LANGUAGES, Prompt
-from engine.profile import Stage
-from engine.speaking.parts import Hints, Talker, Turn, Voice
+from engine.layers.attention import KeyValues, Placement
+from engine.speaking.parts import Hints, Talker, Voice
 from engine.speaking.pieces import Tags
 
 # Whatever the user chooses for the codes: a greedy stop head can go on for ever.
@@ -22,15 +24,11 @@ class MossTalker(Talker):
     languages = tuple(LANGUAGES)
     takes_duration = True
 
-    def __init__(self, backend: Backend, network: Network, prompt: Prompt) -> None:
+    def __init__(self, network: Network, prompt: Prompt) -> None:
         self.network = network
         self.decoder = network.backbone
         self.context = network.config.context
-        self._backend = backend
         self._prompt = prompt
-        # Nothing in it outlives a step, so all turns share it.
-        self.local_cache = network.local.new_cache(backend, 1, network.config.codebooks)
-        self._step = backend.compile(network.next_row)
 
     def voice_rows(self, voice: Voice | None) -> Array:
         return self._prompt.voice_rows(voice)
@@ -41,19 +39,23 @@ class MossTalker(Talker):
     def embed(self, rows: Tensor) -> Tensor:
         return self.network.embed(rows)
 
-    def frames(self, turn: Turn) -> Iterator[Array]:
-        for result in self._backend.ahead(self._rows(turn)):
-            row = result.get()[0, 0]
-            if row[0] == self.network.config.tokens.audio_end:
-                return
-            yield row[1:]
+    def new_scratch(self, backend: Backend, lanes: int) -> list[KeyValues]:
+        return self.network.local.new_cache(backend, lanes, self.network.config.codebooks)
 
-    def _rows(self, turn: Turn) -> Iterator[Result]:
+    def draws(self, sampling: Sampling, random: np.random.Generator) -> Sequence[Draw]:
         config = self.network.config
-        row: Array | Result = turn.row
-        for at in turn.places:
-            with self._backend.profile.stage(Stage.SAMPLE):
-                for_stop = draw(STOPPING, turn.random, 1, 2)
-                for_codes = draw(turn.sampling, turn.random, 1, config.codebooks, config.codes)
-            row = made = self._step(row, at, turn.cache, self.local_cache, for_stop, for_codes)
-            yield made
+        return draw(STOPPING, random, 1, 2), draw(sampling, random, 1, config.codebooks, config.codes)
+
+    def step(
+        self,
+        state: tuple[Tensor, ...],
+        draws: Sequence[Draw],
+        at: Placement,
+        cache: list[KeyValues],
+        scratch: list[KeyValues],
+    ) -> tuple[Tensor, ...]:
+        return (self.network.next_row(state[0], at, cache, scratch, *draws),)
+
+    def read(self, rows: Sequence[Array]) -> tuple[Array | None, bool]:
+        ended = rows[-1][0] == self.network.config.tokens.audio_end
+        return None if ended else rows[-1][1:], ended

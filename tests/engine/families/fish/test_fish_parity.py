@@ -1,7 +1,6 @@
 """Against mlx-audio, on the same tiny files. Each known trap is put in, to show that it is caught."""
 
 from dataclasses import replace
-from itertools import islice
 from types import SimpleNamespace
 
 import mlx.core as mx
@@ -17,10 +16,12 @@ from engine.families.fish import config
 from engine.families.fish.model import LanguageModel
 from engine.layers import codec, decoder, quantiser
 from engine.speaking.context import Context
-from engine.speaking.parts import Hints, Turn, Voice
+from engine.speaking.lanes import Lanes
+from engine.speaking.parts import Hints, Voice
 from engine.weights.source import Source
 from tests.support import fish
 from tests.support.steps import assert_close, f32_tolerance, normal
+from tests.support.talking import frames_of, new_take, places
 
 TEXT = "<|speaker:1|>[whisper] Hello, world."
 RANDOM = np.random.default_rng(0)
@@ -65,7 +66,7 @@ def prefill(talker, context, text=TEXT):
     """The last row of the prompt, and where it and the next steps go."""
     prefix, rest = talker.voice_rows(VOICE), talker.text_rows(text, Hints())
     context.prepare(prefix, rest[:-1], 8)
-    return rest[None, -1:], context.places(len(prefix) + len(rest) - 1, 8)
+    return rest[None, -1:], places(talker, context, len(prefix) + len(rest) - 1, 8)
 
 
 def forced_logits(speaker, context=None):
@@ -83,9 +84,9 @@ def forced_logits(speaker, context=None):
 
         return model.embed_frames(model.frame(x, at, cache, fast_cache, choose)[:, None]), seen
 
-    row, places = prefill(speaker.talker, context)
+    row, steps = prefill(speaker.talker, context)
     x, logits = backend.compile(speaker.talker.embed)(row), []
-    for frame, at in zip(FRAMES, places, strict=False):
+    for frame, at in zip(FRAMES, steps, strict=False):
         x, seen = step(x, frame[None], at, context.cache, fast_cache)
         logits += [result.get() for result in seen]
     return logits
@@ -123,10 +124,9 @@ def test_the_prompt_and_every_heads_logits_match(backend, tiny, talked):
 
 def test_greedy_frames_match(backend, tiny, talked):
     talker = fish.load(tiny, backend).talker
-    context = Context(backend, talker)
-    turn = Turn(*prefill(talker, context), context.cache, Sampling(top_k=1), np.random.default_rng(0))
     count = GREEDY_FRAMES if backend.device == "cpu" else 1
-    np.testing.assert_array_equal(list(islice(talker.frames(turn), count)), talked.greedy[:count])
+    take = new_take(talker.voice_rows(VOICE), talker.text_rows(TEXT, Hints()), count, Sampling(top_k=1))
+    np.testing.assert_array_equal(frames_of(Lanes(backend, talker), take), talked.greedy[:count])
 
 
 def test_the_waveform_and_the_encoders_codes_match(backend, tiny, coded):

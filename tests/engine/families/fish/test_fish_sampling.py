@@ -1,13 +1,12 @@
-from itertools import islice
-
 import numpy as np
 import pytest
 
 from engine.decoding.sampling import Sampling
 from engine.families.fish.talker import FishTalker, sample_semantic, semantic_draw
-from engine.speaking.context import Context
-from engine.speaking.parts import Hints, Turn
+from engine.speaking.lanes import Lanes
+from engine.speaking.parts import Hints
 from tests.support import fish
+from tests.support.talking import frames_of, new_take
 
 LOGITS = np.log([0.02, 0.3, 0.07, 0.22, 0.01, 0.16, 0.11, 0.05, 0.04, 0.02], dtype=np.float32)
 DRAWS = 1500
@@ -46,7 +45,7 @@ def test_the_semantic_code_follows_the_publishers_rule(backend, sampling, recent
     first, again = publishers_shares(sampling), publishers_shares(Sampling(1.0, sampling.top_k, 0.9))
     repeated = np.isin(np.arange(10), recent)
     step, random = backend.compile(sample_semantic), np.random.default_rng(0)
-    history = np.array([[-1.0] * (10 - len(recent)) + recent])
+    history = np.array([[-1] * (10 - len(recent)) + recent])
     codes = [
         step(LOGITS[None], semantic_draw(sampling, random, 10), history).get().item() for _ in range(DRAWS)
     ]
@@ -55,21 +54,13 @@ def test_the_semantic_code_follows_the_publishers_rule(backend, sampling, recent
 
 def test_a_frame_is_one_step_that_remembers_ten_codes_and_draws_every_codebook(ggml, tiny):
     talker = fish.load(tiny, ggml).talker
-    context, step, histories = Context(ggml, talker), talker._frame, []
-
-    def watched(*arguments):
-        results = step(*arguments)
-        histories.append(results[2].get()[0].tolist())
-        return results
+    lanes, read, histories = Lanes(ggml, talker), talker.read, []
+    prompt = talker.voice_rows(None), talker.text_rows("Hello.", Hints())
 
     def frames(seed, count):
-        prefix, rest = talker.voice_rows(None), talker.text_rows("Hello.", Hints())
-        context.prepare(prefix, rest[:-1], count)
-        places = context.places(len(prefix) + len(rest) - 1, count)
-        turn = Turn(rest[None, -1:], places, context.cache, talker.sampling, np.random.default_rng(seed))
-        return np.array(list(islice(talker.frames(turn), count)))
+        return frames_of(lanes, new_take(*prompt, count, talker.sampling, seed))
 
-    talker._frame = watched
+    talker.read = lambda rows: histories.append(rows[-1][:10].tolist()) or read(rows)
     semantic = [-1] * 10 + frames(0, 14)[:, 0].tolist()
     assert histories == [semantic[at : at + 10] for at in range(1, 15)]
     builds = ggml.profile.graph_builds

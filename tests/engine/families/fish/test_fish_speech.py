@@ -83,8 +83,8 @@ def test_two_requests_at_once_do_not_disturb_each_other(speaker):
 
 
 def test_the_end_token_stops_the_speech_and_gives_no_frame(ggml, tiny, speaker):
-    made, frames = [], speaker.talker.frames
-    speaker.talker.frames = lambda turn: (made.append(frame[0]) or frame for frame in frames(turn))
+    made, read = [], speaker.talker.read
+    speaker.talker.read = lambda rows: made.append(read(rows)[0][0]) or read(rows)
     whole = spoken(speaker, sampling=GREEDY)
     # In the head, make the end a slightly stronger copy of the first code that differs from the opening one.
     stop = next(at for at, code in enumerate(made) if code != made[0])

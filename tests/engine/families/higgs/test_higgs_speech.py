@@ -93,12 +93,12 @@ def test_sound_starts_after_22_rows_and_later_speech_builds_no_graph(model):
 def test_speech_ends_where_the_model_says_so(model, monkeypatch):
     logits = model.talker.model.logits
 
-    def ending_at_position_30(rows, at, cache):
+    def ending_at_position_30(x, at, cache):
         push = np.zeros((8, 1026), np.float32)
         push[0, higgs.END] = 200
-        return logits(rows, at, cache) + (
-            ops.step(at.positions.astype(DType.F32) - 29.5) - 0.5
-        ) * ops.constant(push)
+        return logits(x, at, cache) + (ops.step(at.positions.astype(DType.F32) - 29.5) - 0.5) * ops.constant(
+            push
+        )
 
     monkeypatch.setattr(model.talker.model, "logits", ending_at_position_30)
     prompt = len(model.talker.text_rows("Hello there.", Hints()))
@@ -157,7 +157,9 @@ def check_weights(backend, weights, tolerance):
         [talker.text_rows("Hello.", Hints()), np.insert(higgs.random_codes(6), 0, -1, axis=1)]
     )
     cache = talker.decoder.new_cache(backend, 1, len(rows))
-    logits = run(backend, talker.model.logits, rows[None], talker.decoder.place(cache, 0, len(rows)), cache)
+    logits = run(
+        backend, higgs.logits_of(talker), rows[None], talker.decoder.place(cache, 0, len(rows)), cache
+    )
     assert_close(logits[0], higgs.reference_logits(rows), tolerance)
 
 

@@ -1,7 +1,6 @@
 """The language model, its prompt and its delay pattern, beside transformers' Qwen3 and mlx-audio."""
 
 from dataclasses import replace
-from itertools import islice
 
 import mlx.core as mx
 import numpy as np
@@ -16,10 +15,12 @@ from engine.families.higgs.delay import Delay
 from engine.families.higgs.model import NO_TEXT
 from engine.layers.decoder import DecoderConfig
 from engine.speaking.context import Context
-from engine.speaking.parts import Hints, Turn, Voice
+from engine.speaking.lanes import Lanes
+from engine.speaking.parts import Hints, Voice
 from tests.support import higgs
 from tests.support.higgs import BEGIN, END
 from tests.support.steps import assert_close, f32_tolerance, normal, run
+from tests.support.talking import frames_of, new_take, places
 
 DELAY = Delay(8, 1024)
 TEXT = "<|emotion:awe|>Good morning, 你好. <|sfx:laughter|>Haha <|prosody:pause|> there."
@@ -31,8 +32,13 @@ def ggml():
 
 
 @pytest.fixture(scope="module")
-def talker():
-    return higgs.load_tiny(ggml()).talker
+def model():
+    return higgs.load_tiny(ggml())
+
+
+@pytest.fixture
+def talker(model):
+    return model.talker
 
 
 def prompt(talker, voice=VOICE, text=TEXT):
@@ -57,11 +63,11 @@ def stepped_logits(backend, talker, context, voice, rows):
     """As in speech: the voice and text are prefilled, and `rows` follow one at a time."""
     prefix, rest = talker.voice_rows(voice), talker.text_rows(TEXT, Hints())
     context.prepare(prefix, rest[:-1], len(rows) + 1)
-    step = backend.compile(talker.model.logits)
+    step = backend.compile(higgs.logits_of(talker))
     inputs = np.concatenate([rest[-1:], rows])
-    places = context.places(len(prefix) + len(rest) - 1, len(inputs))
+    steps = places(talker, context, len(prefix) + len(rest) - 1, len(inputs))
     return np.array(
-        [step(row[None, None], at, context.cache).get()[0, 0] for row, at in zip(inputs, places, strict=True)]
+        [step(row[None, None], at, context.cache).get()[0, 0] for row, at in zip(inputs, steps, strict=True)]
     )
 
 
@@ -78,15 +84,15 @@ def test_teacher_forced_logits_of_every_codebook_match_transformers(backend):
 
 
 @pytest.mark.parametrize("voice", [None, VOICE, replace(VOICE, text=None)])
-def test_prompts_and_their_logits_match_mlx_audio(talker, voice):
+def test_prompts_and_their_logits_match_mlx_audio(model, talker, voice):
+    backend = model.backend
     model, rows = higgs.mlx_audio_model(), prompt(talker, voice)
     tokens = model._prompt_builder.build_prompt(TEXT, references=references(voice)).token_ids
     assert rows[:, 0].tolist() == [max(token, NO_TEXT) for token in tokens]
     inputs, _ = model._build_prompt_embeddings(TEXT, references(voice))
     expected = model._audio_logits(model(mx.zeros((1, len(rows)), mx.int32), input_embeddings=inputs))
-    backend = talker._backend
     cache = talker.decoder.new_cache(backend, 1, len(rows))
-    ours = run(backend, talker.model.logits, rows[None], talker.decoder.place(cache, 0, len(rows)), cache)
+    ours = run(backend, higgs.logits_of(talker), rows[None], talker.decoder.place(cache, 0, len(rows)), cache)
     assert_close(ours, np.array(expected), 1e-4)
 
 
@@ -110,28 +116,19 @@ def test_a_kept_voice_gives_the_logits_of_a_fresh_prefill(backend):
     assert np.array_equal(kept, stepped_logits(backend, talker, Context(backend, talker), VOICE, rows))
 
 
-def test_a_prompt_of_8000_positions_is_filled_in_bounded_chunks(talker):
+def test_a_prompt_of_8000_positions_is_filled_in_bounded_chunks(model, talker):
     rows = prompt(talker, Voice(higgs.random_codes(8000), None))
-    context = Context(talker._backend, talker)
+    context = Context(model.backend, talker)
     context.prepare(rows[:-9], rows[-9:-1], 1)
-    (at,) = context.places(len(rows) - 1, 1)
-    ours = run(talker._backend, talker.model.logits, rows[None, -1:], at, context.cache)
+    (at,) = places(talker, context, len(rows) - 1, 1)
+    ours = run(model.backend, higgs.logits_of(talker), rows[None, -1:], at, context.cache)
     assert_close(ours[0], higgs.reference_logits(rows)[-1:], 1e-3)  # Angles of 8,000 radians, in f32.
 
 
 def test_greedy_frames_match_mlx_audio(backend):
     talker = higgs.load_tiny(backend).talker
     rows = prompt(talker)
-    context = Context(backend, talker)
-    context.prepare(rows[:1], rows[1:-1], 30)
-    turn = Turn(
-        rows[None, -1:],
-        context.places(len(rows) - 1, 30),
-        context.cache,
-        Sampling(),
-        np.random.default_rng(0),
-    )
-    ours = np.array(list(islice(talker.frames(turn), 7)))
+    ours = frames_of(Lanes(backend, talker), new_take(rows[:1], rows[1:], 7))
 
     state, made = generation.HiggsSamplerState(8), np.zeros((0, 8), np.int32)
     while len(made) < 14:
@@ -141,6 +138,17 @@ def test_greedy_frames_match_mlx_audio(backend):
         )
         made = np.vstack([made, np.array(row)])
     assert np.array_equal(ours, np.array(generation.reverse_delay_pattern(mx.array(made))))
+
+
+def frames_in(rows):
+    seen = []
+    for row in rows:
+        seen.append(row)
+        frame, ended = DELAY.read(seen)
+        if frame is not None:
+            yield frame
+        if ended:
+            return
 
 
 def chosen_rows(backend, all_logits, log):
@@ -158,7 +166,7 @@ def test_speech_ends_six_rows_after_the_end_mark_as_in_mlx_audio(backend, length
     script = np.concatenate([DELAY.rows(codes), higgs.random_codes(5)])
     script[script == BEGIN] = 7  # The model need not predict the begin marks.
     logits, ours = np.eye(1026, dtype=np.float32)[script], []
-    frames = list(DELAY.frames(chosen_rows(backend, logits, ours)))
+    frames = list(frames_in(chosen_rows(backend, logits, ours)))
 
     state, expected = generation.HiggsSamplerState(8), []
     while not state.generation_done:
@@ -177,7 +185,7 @@ def test_marks_stay_in_the_pattern_however_much_the_model_wants_them(backend, ma
     logits[..., mark] = 50
     logits[..., BEGIN + END - mark] = -50
     logits[12, 0, END] = 60
-    frames = np.array(list(DELAY.frames(chosen_rows(backend, logits, rows))))
+    frames = np.array(list(frames_in(chosen_rows(backend, logits, rows))))
     assert len(frames) == (12 if mark == BEGIN else 8)
     best = logits[..., :BEGIN].argmax(-1)
     assert np.array_equal(frames, np.stack([best[book : book + len(frames), book] for book in range(8)], 1))
@@ -189,7 +197,7 @@ def test_a_stray_mark_never_reaches_the_codec():
     rows = DELAY.rows(codes)
     rows[5, 2], rows[6, 3], rows[7, 0] = BEGIN, END, -1
     codes[3, 2] = codes[3, 3] = codes[7, 0] = 0
-    assert np.array_equal(list(DELAY.frames(rows)), codes)
+    assert np.array_equal(list(frames_in(rows)), codes)
 
 
 @pytest.mark.parametrize("sampling", [Sampling(1.0), Sampling(0.8, 5), Sampling(1.3, 8, 0.8)], ids=str)

@@ -124,5 +124,5 @@ def test_nearest_by_distance_gives_other_codes(ggml, monkeypatch):
 
 def test_a_stream_of_any_length_builds_one_graph_for_each_group(ggml):
     codec = load(ggml).codec
-    streamed(codec.new_stream(), [*codec.groups, *[16] * 10], random_codes(193))
+    streamed(codec.new_stream(), [*codec.groups, *[32] * 4], random_codes(193))
     assert ggml.profile.graph_builds == len(codec.groups)

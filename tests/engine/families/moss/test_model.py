@@ -1,6 +1,5 @@
 from dataclasses import replace
 from functools import cache
-from itertools import islice
 
 import mlx.core as mx
 import numpy as np
@@ -12,9 +11,11 @@ from engine.compute.kernels import Rope
 from engine.decoding.sampling import Sampling
 from engine.families.moss import model as definition
 from engine.speaking.context import Context
-from engine.speaking.parts import Hints, Turn, Voice
+from engine.speaking.lanes import Lanes
+from engine.speaking.parts import Hints, Voice
 from tests.support.moss import load, random_codes, reference_model, tiny_folder
 from tests.support.steps import assert_close, f32_tolerance
+from tests.support.talking import frames_of, new_take, places
 
 VOICE = Voice(random_codes(9), None)
 FORCED = random_codes(3, seed=1)
@@ -40,11 +41,11 @@ def forced_logits(backend, talker, context, prefix, rest):
 
     context.prepare(prefix, rest[:-1], len(FORCED))
     rows = [rest[-1], *np.insert(FORCED[:-1], 0, network.config.tokens.made, axis=1)]
-    places = context.places(len(prefix) + len(rest) - 1, len(FORCED))
-    run = backend.compile(step)
+    steps = places(talker, context, len(prefix) + len(rest) - 1, len(FORCED))
+    run, scratch = backend.compile(step), talker.new_scratch(backend, 1)
     results = [
-        run(row[None, None], codes[None], at, context.cache, talker.local_cache)
-        for row, codes, at in zip(rows, FORCED, places, strict=True)
+        run(row[None, None], codes[None], at, context.cache, scratch)
+        for row, codes, at in zip(rows, FORCED, steps, strict=True)
     ]
     return np.array([stop.get()[0] for stop, _ in results]), np.array([books.get() for _, books in results])
 
@@ -130,18 +131,21 @@ def test_a_kept_prefix_gives_the_logits_of_a_fresh_prefill(backend):
         assert_close(ours, expected, f32_tolerance(backend))
 
 
-def turns(backend, talker, sampling, steps):
-    prefix, rest = prompt(talker)
-    context, random = Context(backend, talker), np.random.default_rng(0)
-    context.prepare(prefix, rest[:-1], steps)
-    while True:
-        places = context.places(len(prefix) + len(rest) - 1, steps)
-        yield Turn(rest[None, -1:], places, context.cache, sampling, random)
+def first_frames(backend, talker, sampling, count):
+    """The first step again and again, with no second attempt: None where the model stops at once."""
+    (prefix, rest), context = prompt(talker), Context(backend, talker)
+    context.prepare(prefix, rest[:-1], 1)
+    (at,) = places(talker, context, len(prefix) + len(rest) - 1, 1)
+    step, scratch = backend.compile(talker.step), talker.new_scratch(backend, 1)
+    random = np.random.default_rng(0)
+    for _ in range(count):
+        (row,) = step((rest[None, -1:],), talker.draws(sampling, random), at, context.cache, scratch)
+        yield talker.read(row.get()[0])[0]
 
 
 def test_greedy_frames_are_those_of_the_reference(backend):
     talker = load(backend, tiny_folder(endless=True)).talker
-    frames = list(talker.frames(next(turns(backend, talker, Sampling(), 4))))
+    frames = frames_of(Lanes(backend, talker), new_take(*prompt(talker), 4))
     rows = mx.array(np.concatenate(prompt(talker))[None])
     ((_, expected),) = reference_model(endless=True).generate_v15_local_ids(
         rows, max_new_tokens=4, do_sample=False
@@ -167,9 +171,7 @@ def publishers_shares(logits):
 def test_the_step_draws_the_publishers_distributions(backend):
     count = 600 if backend.name == "ggml" else 150
     talker = load(backend).talker
-    firsts = [
-        next(talker.frames(turn), None) for turn in islice(turns(backend, talker, talker.sampling, 1), count)
-    ]
+    firsts = list(first_frames(backend, talker, talker.sampling, count))
     stop, books = expected_logits()
 
     chance = softmax(stop[0])[1]
@@ -187,13 +189,11 @@ def test_the_step_draws_the_publishers_distributions(backend):
 
 def test_the_stop_head_is_sampled_even_when_the_codes_are_greedy(ggml):
     talker = load(ggml).talker
-    stopped = {
-        next(talker.frames(turn), None) is None for turn in islice(turns(ggml, talker, Sampling(), 1), 60)
-    }
+    stopped = {frame is None for frame in first_frames(ggml, talker, Sampling(), 60)}
     assert stopped == {True, False}
 
 
 def test_each_codebook_draws_its_own_noise(ggml):
     talker = load(ggml, tiny_folder(endless=True)).talker
     hot = Sampling(temperature=1e6)  # The noise alone decides.
-    assert len(set(next(talker.frames(next(turns(ggml, talker, hot, 1)))))) > 9
+    assert len(set(next(first_frames(ggml, talker, hot, 1)))) > 9

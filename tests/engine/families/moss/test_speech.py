@@ -66,7 +66,7 @@ def test_a_frame_is_one_step_and_cancelling_takes_effect_at_the_next(ggml):
 
 def test_a_pause_is_passed_on_and_lengthens_what_counts_as_a_runaway(ggml, monkeypatch):
     model = load(ggml)
-    monkeypatch.setattr(model.talker, "frames", lambda turn: iter(random_codes(100)))
+    monkeypatch.setattr(model.talker, "read", lambda rows: (random_codes(1)[0], len(rows) == 100))
     assert len(say(model, "A [cough] B.")) < 100 * FRAME == len(say(model, "A [pause 3.2s] B."))
 
 

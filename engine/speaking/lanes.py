@@ -1,0 +1,167 @@
+"""The loop that makes frames: for one piece of text, or for several in each step.
+
+A GPU takes little longer over eight rows than over one. Every prompt is filled in the one `Context`, which
+keeps the voice. A piece that is alone is spoken there; in company it is copied to a lane of a wider cache.
+"""
+
+import math
+from collections import deque
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from engine.compute import ops
+from engine.compute.backend import Backend, Result
+from engine.compute.precision import DType
+from engine.compute.tensor import Array
+from engine.decoding.sampling import Sampling, stacked
+from engine.layers.attention import SPAN_STEP, KeyValues, bucket
+from engine.profile import Stage
+from engine.speaking.context import Context, cache_length
+from engine.speaking.parts import Talker
+
+GPU_LANES = 8  # The most rows that ggml's matrix-vector kernels take.
+MEMORY_SHARE = 1 / 3  # Of what is free. A voice's encoder, or a recogniser, may want the rest.
+ATTEMPTS = 4  # At a piece that the model ends before its first frame.
+SPARE_STEPS = 2  # The step that says stop, and one that is queued ahead.
+
+
+@dataclass(eq=False)
+class Take:
+    """The frames of one piece of text. It is `over` with none if every attempt failed."""
+
+    prefix: Array
+    rest: Array
+    limit: int  # Of frames.
+    sampling: Sampling
+    seeds: np.random.SeedSequence
+    frames: list[Array] = field(default_factory=list)
+    over: bool = False
+
+
+@dataclass(eq=False)
+class _Attempt:
+    take: Take
+    number: int
+    position: int  # Of its next step.
+    random: np.random.Generator  # Its own, so that neither its lane nor its neighbours change its noise.
+    rows: list[Array] = field(default_factory=list)
+
+
+def _copy(source: list[KeyValues], target: list[KeyValues], span: int, lane: int) -> None:
+    rows = ops.constant(np.arange(span)[None])
+    for held, wide in zip(source, target, strict=True):
+        wide.write(held.keys.read(span), held.values.read(span), rows, lane)
+
+
+class Lanes:
+    def __init__(self, backend: Backend, talker: Talker) -> None:
+        self.context = Context(backend, talker)
+        self._backend, self._talker = backend, talker
+        self._step, self._copy = backend.compile(talker.step), backend.compile(_copy, Stage.PREFILL)
+        self._wide: list[KeyValues] = []
+        self._scratch: dict[int, list[KeyValues]] = {}
+        self.begin(1)
+
+    def begin(self, most: int) -> None:
+        """Drop whatever is under way. From now on, at most this many takes share a step."""
+        self.most = most
+        self._lanes: list[_Attempt | None] = [None]
+        self._state: tuple[Array | Result, ...] = ()
+        self._queued: deque[tuple[Result, list[_Attempt | None]]] = deque()
+
+    @property
+    def has_room(self) -> bool:
+        return None in self._lanes or len(self._lanes) == 1 < self.most
+
+    def admit(self, take: Take) -> bool:
+        """False if it must wait for others to end."""
+        first = next(filter(None, self._lanes), None)
+        if first is None:
+            self.begin(self.most)
+        elif not (self.has_room and take.sampling == first.take.sampling and self._widen(first, take)):
+            return False
+        lane, length = self._lanes.index(None), len(take.prefix) + len(take.rest) - 1
+        self.context.prepare(take.prefix, take.rest[:-1], self._positions(take) - length)
+        if first:
+            self._move(length, lane)
+        self._start(take, lane, 1)
+        return True
+
+    def advance(self) -> None:
+        """One step for every take. Where the device queues steps, its frames come with the next call."""
+        lanes, talker = self._lanes, self._talker
+        with self._backend.profile.stage(Stage.SAMPLE):
+            drawn = {each: talker.draws(each.take.sampling, each.random) for each in filter(None, lanes)}
+            # An idle lane borrows noise, and works on the first position of its own cache.
+            rows = [drawn[each or next(iter(drawn))] for each in lanes]
+            draws = [stacked(same) for same in zip(*rows, strict=True)]
+        if len(lanes) not in self._scratch:
+            self._scratch[len(lanes)] = talker.new_scratch(self._backend, len(lanes))
+        cache = self._wide if len(lanes) > 1 else self.context.cache
+        at = talker.decoder.place(cache, np.array([each.position if each else 0 for each in lanes]))
+        self._state = state = self._step(self._state, draws, at, cache, self._scratch[len(lanes)])
+        for each in drawn:
+            each.position += 1
+        self._queued.append((state[0], list(lanes)))
+        if len(self._queued) > self._backend.queues_steps:
+            made, makers = self._queued.popleft()
+            for lane, (row, maker) in enumerate(zip(made.get(), makers, strict=True)):
+                if maker and maker is lanes[lane]:
+                    self._read(maker, lane, row.ravel())
+
+    def _read(self, attempt: _Attempt, lane: int, row: Array) -> None:
+        take = attempt.take
+        attempt.rows.append(row)
+        frame, ended = self._talker.read(attempt.rows)
+        if frame is not None:
+            take.frames.append(frame)
+        if ended and not take.frames and attempt.number < ATTEMPTS:
+            self._start(take, lane, attempt.number + 1)
+        elif ended or len(take.frames) == take.limit:
+            take.over, self._lanes[lane] = True, None
+
+    def _start(self, take: Take, lane: int, number: int) -> None:
+        first = self._talker.first_state(take.rest[None, -1:])
+        state = self._host_state() if len(self._lanes) > 1 else [np.empty_like(part) for part in first]
+        for whole, part in zip(state, first, strict=True):
+            whole[lane] = part[0]
+        self._state = tuple(state)
+        random = np.random.default_rng(take.seeds.spawn(1)[0])
+        self._lanes[lane] = _Attempt(take, number, len(take.prefix) + len(take.rest) - 1, random)
+
+    def _host_state(self) -> list[Array]:
+        return [np.array(part.get() if isinstance(part, Result) else part) for part in self._state]
+
+    def _positions(self, take: Take) -> int:
+        return len(take.prefix) + len(take.rest) - 1 + take.limit + self._talker.delay + SPARE_STEPS
+
+    def _widen(self, first: _Attempt, take: Take) -> bool:
+        """Whether there is a lane for `take`, once `first` has left the context if it was there."""
+        width, length = self._wide[0].keys.shape[:2] if self._wide else (0, 0)
+        if len(self._lanes) > 1:
+            return self._positions(take) <= length
+        needed = max(self._positions(first.take), self._positions(take))
+        if needed > length or width > self.most:
+            self._wide = []  # First, or the device would hold both.
+            length = cache_length(self._talker, needed)
+            width = min(self.most, int(MEMORY_SHARE * self._backend.free_bytes() / self._bytes(length)))
+            if width < 2:
+                self.most = 1
+                return False
+            self._wide = self._talker.decoder.new_cache(self._backend, width, length)
+        self._move(first.position, 0)
+        self._state = tuple(np.repeat(part, width, axis=0) for part in self._host_state())
+        self._lanes = [first, *[None] * (width - 1)]
+        return True
+
+    def _bytes(self, positions: int) -> int:
+        """Of one lane."""
+        keys = self.context.cache[0].keys
+        size = 4 if keys.dtype is DType.F32 else 2
+        return 2 * len(self.context.cache) * positions * math.prod(keys.shape[2:]) * size
+
+    def _move(self, positions: int, lane: int) -> None:
+        source, target = self.context.cache, self._wide
+        span = min(bucket(positions, 2 * SPAN_STEP), source[0].keys.shape[1], target[0].keys.shape[1])
+        self._copy(source, target, span, lane)
