@@ -70,9 +70,8 @@ class Bench:
     def model(self, item: Item, random: bool, hardware: Hardware) -> ModelResult:
         """A failure is part of the result, beside whatever had been measured by then."""
         costs = costs_of(item.model.name) if item.model else None
-        result = ModelResult(
-            item.name, item.kind, random, self.settings.weights or (costs and costs.types[0])
-        )
+        weights = self.settings.weights or (costs.types[0] if costs else None)
+        result = ModelResult(item.name, item.kind, random, weights)
         try:
             with ExitStack() as stack:
                 stand_in, converted = None, item.converted
