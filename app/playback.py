@@ -26,6 +26,7 @@ from engine.errors import AudioError
 SHALLOW_SECONDS = 0.2
 DEEP_SECONDS = 0.6  # Nothing is heard until there is sound for a quarter of it.
 DEEPEST_SECONDS = 0.8
+CALM_SECONDS = 60.0  # After this long with no dropout, a prompt start matters more than depth.
 LAST_MOMENT_SECONDS = 0.04  # With only this much left in the device, silence is better than more waiting.
 TAIL_SECONDS = 0.1  # Sound servers hold a little more than they report.
 STALL_SECONDS = 5.0  # A speaker that asks for nothing this long is gone.
@@ -37,6 +38,11 @@ log = logging.getLogger(__name__)
 class _Buffer:
     seconds: float = SHALLOW_SECONDS
     starts_empty: bool | None = None
+    dropped_out_at: float = 0.0
+
+    def relax(self) -> None:
+        if not self.starts_empty and time.monotonic() - self.dropped_out_at > CALM_SECONDS:
+            self.seconds = SHALLOW_SECONDS
 
     def learn(self, held_seconds: float, dropped_out: bool) -> float | None:
         """From each request for sound. Returns a greater depth, if one is called for."""
@@ -44,6 +50,8 @@ class _Buffer:
             empty = held_seconds < LAST_MOMENT_SECONDS / 4 and not dropped_out
             self.starts_empty = empty and sys.platform == "linux"
             return DEEP_SECONDS if self.starts_empty else None
+        if dropped_out:
+            self.dropped_out_at = time.monotonic()
         deeper = min(2 * self.seconds, DEEPEST_SECONDS)
         return deeper if dropped_out and deeper > self.seconds else None
 
@@ -96,6 +104,7 @@ class Player:
             self._resampler = soxr.ResampleStream(sample_rate, self._rate, self._source_channels)
             self._ahead_frames = ahead_seconds * self._rate
             self._buffer = _buffers.setdefault(speaker.name, _Buffer())
+            self._buffer.relax()
             self._open(speaker)
 
     def __enter__(self) -> Self:

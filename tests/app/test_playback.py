@@ -98,6 +98,9 @@ def test_each_dropout_deepens_the_buffer_up_to_a_limit_and_loses_no_sound(speake
     assert all(stream.close.called for stream in speaker.streams)
     with Player(RATE):
         assert speaker.streams[-1].latency == 0.8
+    speaker.now += 61
+    with Player(RATE):
+        assert speaker.streams[-1].latency == 0.2
 
 
 def test_a_device_that_asks_far_ahead_is_made_to_wait_rather_than_given_silence(speaker):

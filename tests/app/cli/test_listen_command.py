@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import soundfile
 
-from app import capture
+from app import capture, settings
 from app.cli import main
 from app.library import Library
 from app.library.transcripts import State, Transcripts
@@ -58,6 +58,12 @@ def test_two_sources_are_wrong_usage(flags):
 def test_a_missing_file_or_microphone_is_named(sound, capsys):
     assert main(["listen", "--from", "absent.wav"]) == main(["listen", "--input", "Nowhere"]) == 1
     assert "absent.wav" in (said := capsys.readouterr().err) and "“Nowhere” is not connected" in said
+
+
+def test_a_stored_microphone_that_is_unplugged_gives_way_to_the_default(sound, capsys):
+    settings.change(microphone="Nowhere")
+    assert main(["listen", "--model", "no-such-model"]) == 1
+    assert "“Nowhere” is not connected, so" in (said := capsys.readouterr().err) and "to “default”" in said
 
 
 @contextmanager
