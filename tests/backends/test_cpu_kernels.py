@@ -43,7 +43,8 @@ def assert_rows_close(actual, expected, tolerance):
         ("q8_0", 2, 32, 2),
         ("q8_0", 65, 32, 2),
         ("q8_0", 70, 4096, 150),
-        *[(kind, 29, 512, 35) for kind in ("q6_k", "q5_k", "q4_k", "q4_0")],
+        *[(kind, 29, 512, 35) for kind in ("q6_k", "q5_k", "q4_0")],
+        *[("q4_k", rows, 768, 35) for rows in (1, 2, 3, 9, 65)],
     ],
 )
 def test_a_quantised_product_adds_no_more_error_than_f16_would(backend, kind, rows, inputs, outputs):
@@ -56,7 +57,8 @@ def test_a_quantised_product_adds_no_more_error_than_f16_would(backend, kind, ro
 
 
 @on_x86
-@pytest.mark.parametrize(("kind", "copies"), [("q8_0", 1), ("q8_0", 20), ("q4_k", 20)])
+@pytest.mark.parametrize("kind", ["q8_0", "q4_k"])
+@pytest.mark.parametrize("copies", [1, 20])
 def test_the_largest_possible_sums_do_not_overflow(backend, kind, copies):
     spike = np.eye(1, 8192)[0]
     weight, held = quantised(backend, np.array([spike, -spike, spike * 0 + 1, np.sign(normal(8192))]), kind)

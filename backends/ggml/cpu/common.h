@@ -22,7 +22,7 @@ typedef struct tensor {
     char *data;
 } tensor;
 
-enum { TYPE_F16 = 1 };
+enum { TYPE_F16 = 1, TYPE_Q8_0 = 8, TYPE_Q4_K = 12 };
 
 typedef void (*to_float)(const void *stored, float *values, int64_t count);
 

@@ -65,7 +65,8 @@ INLINE void multiply_narrow(tile *t, const float *rows, int64_t stride, const fl
 #define ADD_PAIRS(r) \
     x = ((const word *)rows)[r * stride + k] - (ivec){0}; \
     left##r = add_pair_products(left##r, x, left), right##r = add_pair_products(right##r, x, right);
-#define FLOAT(r) t->sums[r][0] = __builtin_convertvector(left##r, vec), t->sums[r][1] = __builtin_convertvector(right##r, vec);
+#define FLOAT(r) \
+    t->sums[r][0] = __builtin_convertvector(left##r, vec), t->sums[r][1] = __builtin_convertvector(right##r, vec);
     EACH_ROW(ZERO)
 #pragma GCC unroll 4
     for (int64_t k = 0; k < count; k++) {

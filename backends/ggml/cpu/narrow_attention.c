@@ -78,7 +78,8 @@ static float soften(const head *h, float *scores, float scale) {
     return unit / sum_lanes(sums);
 }
 
-static void attend(const head *h, const tensor *result, int64_t step, int64_t index, int64_t batch, float scale, float *scores) {
+static void attend(const head *h, const tensor *result, int64_t step, int64_t index, int64_t batch, float scale,
+                   float *scores) {
     const tensor *q = result->src[0];
     int64_t words = h->size / 2, steps = MIN(ROWS, q->ne[1] - step);
     float queries[ROWS][words], factors[ROWS];
