@@ -27,7 +27,7 @@ MEDIUM = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 HIGH = "en/en_GB/cori/high/en_GB-cori-high.onnx"
 PEER = "piper-tts"
 
-LEAST_SPEED = 0.8  # As a share of the peer's.
+LEAST_SPEED = 1  # As a share of the peer's.
 MOST_FIRST_SOUND = 0.5  # As a share of the peer's time for the sentence.
 MOST_EXTRA_WORD_ERROR = 1.0  # Points.
 TAKES = 3  # Both sides sample, and one take of these sentences is only some 200 words.

@@ -25,6 +25,8 @@ from tests.support.data import hub_folder, joined, utterances
 from tests.support.whisper import reference_transcripts, text_of, word_error
 
 MODEL = "openai/whisper-base"
+LEAST_SPEED = 1.3  # Times the fastest peer's.
+OUT_OF_THE_RACE = 1.3  # A peer that takes so many times as long as another gets no further turn.
 MOST_MEGABYTES = 700
 MOST_EXTRA_ERROR = 0.5  # Points over transformers, on separate utterances,
 MOST_EXTRA_JOINED_ERROR = 2.0  # and on the joined file.
@@ -70,18 +72,24 @@ def speed(threads: int, repeats: int) -> list[Comparison]:
             "faster-whisper": whisper_peers.faster_whisper(folder, path, threads, work, batch=1),
             "faster-whisper batched": whisper_peers.faster_whisper(folder, path, threads, work, batch=4),
         }
-        turns = [{side: _timed(command, work) for side, command in commands.items()} for _ in range(repeats)]
-    seconds = {side: [turn[side][0] for turn in turns] for side in commands}
-    megabytes = {side: [turn[side][1] for turn in turns] for side in commands}
-    errors = {side: [word_error(truth, turn[side][2]) for turn in turns] for side in commands}
-    fastest = min(
-        (side for side in commands if side != OURS), key=lambda side: statistics.median(seconds[side])
-    )
+        runs = {side: [_timed(command, work)] for side, command in commands.items()}
+        limit = OUT_OF_THE_RACE * min(runs[side][0][0] for side in commands if side != OURS)
+        for side in [side for side in commands if side == OURS or runs[side][0][0] < limit] * (repeats - 1):
+            runs[side].append(_timed(commands[side], work))
+    seconds = {side: [run[0] for run in runs[side]] for side in commands}
+    megabytes = {side: [run[1] for run in runs[side]] for side in commands}
+    errors = {side: [word_error(truth, run[2]) for run in runs[side]] for side in commands}
+    peers = [side for side in commands if side != OURS]
+    fastest = min(peers, key=lambda side: statistics.median(seconds[side]))
+    most_exact = min(peers, key=lambda side: errors[side][0])
     pace = statistics.median(seconds[fastest]) / statistics.median(seconds[OURS])
-    extra = errors[OURS][0] - errors[fastest][0]
+    extra = errors[OURS][0] - errors[most_exact][0]
     return [
         Comparison(
-            "7-minute file, seconds", seconds, f"{pace:.2f} of {fastest}'s speed, target 1 or more", pace >= 1
+            "7-minute file, seconds",
+            seconds,
+            f"{pace:.2f} of {fastest}'s speed, target {LEAST_SPEED} or more",
+            pace >= LEAST_SPEED,
         ),
         Comparison(
             "peak MB", megabytes, f"target {MOST_MEGABYTES} or less", max(megabytes[OURS]) <= MOST_MEGABYTES
@@ -89,7 +97,7 @@ def speed(threads: int, repeats: int) -> list[Comparison]:
         Comparison(
             "% word error",
             errors,
-            f"{extra:+.2f} points over {fastest}, target {MOST_EXTRA_ERROR:+g} or less",
+            f"{extra:+.2f} points over {most_exact}, target {MOST_EXTRA_ERROR:+g} or less",
             extra <= MOST_EXTRA_ERROR,
         ),
     ]
