@@ -112,7 +112,7 @@ def _safe(value: object) -> object:
         return value.__name__
     if isinstance(value, SystemExit) and isinstance(value.code, int):
         return f"exit status {value.code}"
-    if isinstance(value, OSError) and value.errno in errno.errorcode:
+    if isinstance(value, OSError) and value.errno and value.errno in errno.errorcode:
         return f"{type(value).__name__} ({errno.errorcode[value.errno]})"
     return type(value).__name__ if isinstance(value, BaseException) else WITHHELD
 
@@ -127,7 +127,8 @@ def _traceback(error: BaseException) -> Iterator[str]:
     for link in chain:
         yield f"{'' if link is error else 'after '}{_safe(link)}"
         for frame, line in list(traceback.walk_tb(link.__traceback__))[-40:]:
-            yield f"  {frame.f_globals.get('__name__')}:{line} in {frame.f_code.co_name}"
+            module = getattr(frame.f_globals.get("__spec__"), "name", "script")
+            yield f"  {module}:{line} in {frame.f_code.co_name}"
 
 
 def _append(text: str) -> None:

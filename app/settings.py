@@ -130,7 +130,8 @@ def engine_settings(notify: Callable[[str], object] = lambda text: None, **overr
     from app.runtime import EngineSettings
 
     given = {name: value for name, value in overrides.items() if value is not None}
-    stored = replace(load(), **dict.fromkeys(given.keys() & set(ENGINE)))
+    overridden: dict[str, Any] = dict.fromkeys(given.keys() & set(ENGINE))
+    stored = replace(load(), **overridden)
     for trouble in troubles(stored):
         notify(trouble)
     values: dict[str, Any] = {

@@ -28,7 +28,7 @@ class StartPage(QWidget):
         self.choices.model.activated.connect(self._note_download)
 
         headline = Label("Press to record", "headline")
-        promise = Label("Your voice becomes text here, and never leaves this computer.", "secondary")
+        promise = Label("Your voice becomes text, and never leaves this computer.", "secondary")
         for label in (headline, promise):
             label.setAlignment(Qt.AlignmentFlag.AlignCenter)
         invitation = Label("Drop audio or video here", "secondary")
