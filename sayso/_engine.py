@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import threading
 from collections.abc import Iterator
@@ -27,7 +28,8 @@ def unload() -> None:
     with lock:
         if _runtime:
             _runtime.close()
-        _runtime = None
+            _runtime = None
+            gc.collect()  # A model and its compiled steps refer to each other.
 
 
 @contextmanager
@@ -53,17 +55,23 @@ def runtime() -> Runtime:
     from app.settings import engine_settings
 
     global _runtime
-    settings = engine_settings(_log.warning)
+    settings = engine_settings(warn)
     if _runtime is None or _runtime.settings != settings:
         unload()
         _runtime = Runtime(settings, report)
     return _runtime
 
 
+def warn(text: str) -> None:
+    _log.warning("%s", text)
+
+
 def report(event: object) -> None:
     from app.events import Notice, Progress
+    from app.worker.job import free_before_loading
 
     global _activity
+    free_before_loading(event)
     if isinstance(event, Notice):
         _log.log(logging.WARNING if event.warning else logging.INFO, "%s", event.text)
     elif isinstance(event, Progress) and event.activity != _activity:

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from app import settings
+from app import devices, settings
 from app.audio_input import AudioFile
 from app.capture import Recorder
-from app.events import Notice
 from app.live.feeds import Clock, Feed, PacedFeed, TakeFeed
 from sayso import _engine
 
@@ -47,13 +46,14 @@ def from_file(path: Path, stopped: threading.Event) -> Iterator[Feed]:
     with closing(AudioFile(path)) as audio:
         yield _Played(audio, stopped)
         for warning in audio.warnings:
-            _engine.report(Notice(warning, warning=True))
+            _engine.warn(warning)
 
 
 @contextmanager
 def from_microphone(name: str | None, stopped: threading.Event) -> Iterator[Feed]:
     """The sound waits on disk for the model, and is deleted at the end."""
-    recorder = Recorder(name or settings.load().microphone)
+    stored = settings.load().microphone
+    recorder = Recorder(name) if name else devices.or_default("input", stored, Recorder, _engine.warn)
 
     def stop_when_told() -> None:
         stopped.wait()

@@ -94,11 +94,10 @@ def _sounds(
 
 
 def _play(sounds: Iterator[Sound]) -> None:
-    from app import devices, settings
+    from app import devices
     from app.playback import Player
 
-    device = settings.load().speaker
-    devices.find("output", device)  # Before a download, not after it.
+    devices.find("output", None)  # A computer with no speaker says so before a download, not after it.
     if (first := next(sounds, None)) is not None:
-        with Player(first.sample_rate, first.samples.shape[1], device) as player:
+        with Player(first.sample_rate, first.samples.shape[1], notify=_engine.warn) as player:
             player.play(sound.samples for sound in chain([first], sounds))
