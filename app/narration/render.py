@@ -1,7 +1,7 @@
 """Walking a script, and making the sentences that are not on disk yet."""
 
-from collections.abc import Generator, Iterator
-from itertools import islice
+from collections.abc import Generator, Iterable, Iterator
+from itertools import islice, tee
 
 from app import pronunciation
 from app.events import Progress, Sound
@@ -24,7 +24,10 @@ def narrate(
     """Yields the events of `parts`, with `Sound`, `Progress` and `Notice`."""
     script = narration.script
     narrator = Narrator(runtime, narration, script.choice)
-    yield from _render(narration, narrator, script, first_line)
+    try:
+        yield from _render(narration, narrator, script, first_line)
+    finally:
+        narrator.rest()
     yield Rendered()
     narration.tidy()
     if check:
@@ -34,10 +37,35 @@ def narrate(
     narration.finish()
 
 
-def _render(narration: Narration, narrator: Narrator, script: Script, first_line: int) -> Iterator[object]:
+def _planned(narrator: Narrator, script: Script, first_line: int) -> Iterator[tuple[Line, Recipe]]:
     dictionary = pronunciation.load()
     language = narrator.language(script.choice) or "en"
-    planned = cues(script, lambda text: narrator.prepare(script.choice)[0].sentences(text, language))
+    every = cues(script, lambda text: narrator.prepare(script.choice)[0].sentences(text, language))
+    for number, cue in islice(enumerate(every), first_line, None):
+        recipe = Recipe(storable(dictionary.apply(cue.sentence.text)), cue.choice)
+        span = cue.sentence.start, cue.sentence.stop
+        yield Line(number, *span, cue.pause_seconds, cue.chapter, narrator.key(recipe)), recipe
+
+
+def _has_words(recipe: Recipe) -> bool:
+    """A sentence that the dictionary leaves unsaid is silence, and no fault."""
+    return any(map(str.isalnum, recipe.said))
+
+
+def _unmade(narration: Narration, after: Line, planned: Iterable[tuple[Line, Recipe]]) -> Iterator[Recipe]:
+    """Those that `_render` will ask for next. After one edit, this does not search the rest of a book."""
+    keys, last = {after.clip}, after.number
+    for line, recipe in planned:
+        if line.number > last + LINES_AT_A_TIME:
+            return
+        if line.clip not in keys and _has_words(recipe) and narration.clip(line.clip) is None:
+            keys.add(line.clip)
+            last = line.number
+            yield recipe
+
+
+def _render(narration: Narration, narrator: Narrator, script: Script, first_line: int) -> Iterator[object]:
+    planned = _planned(narrator, script, first_line)
     found: list[tuple[Line, Clip]] = []
     refusals: list[InputError] = []
     spoke = first_line > 0 and any(clip.frames for _, clip in narration.lines())
@@ -49,19 +77,18 @@ def _render(narration: Narration, narrator: Narrator, script: Script, first_line
             yield Progress("Making the speech", found[-1][0].stop, len(script.text))
             found.clear()
 
-    for number, cue in islice(enumerate(planned), first_line, None):
-        recipe = Recipe(storable(dictionary.apply(cue.sentence.text)), cue.choice)
-        key = narrator.key(recipe)
-        line = Line(number, cue.sentence.start, cue.sentence.stop, cue.pause_seconds, cue.chapter, key)
+    while upcoming := next(planned, None):
+        line, recipe = upcoming
+        key = line.clip
         clip = stored = narration.clip(key)
         if clip is None:
             yield from placed()
-            abilities = narrator.prepare(cue.choice)[0].abilities
+            abilities = narrator.prepare(recipe.choice)[0].abilities
             yield Begun(line)
+            planned, ahead = tee(planned)
+            sounds = narrator.say(recipe, following=_unmade(narration, line, ahead))
             try:
-                # A sentence that the dictionary leaves unsaid is silence, and no fault.
-                wordless = not any(map(str.isalnum, recipe.said))
-                clip = None if wordless else (yield from _make(narration, narrator, key, recipe))
+                clip = (yield from _make(narration, key, sounds)) if _has_words(recipe) else None
                 fault: tuple[Verdict | None, str] = None, ""
             except InputError as refusal:
                 refusals.append(refusal)
@@ -73,16 +100,16 @@ def _render(narration: Narration, narrator: Narrator, script: Script, first_line
         if len(refusals) >= MOST_REFUSALS:
             raise refusals[0]
         found.append((line, clip))
-        if stored is None or number == first_line or len(found) >= LINES_AT_A_TIME:
+        if stored is None or line.number == first_line or len(found) >= LINES_AT_A_TIME:
             yield from placed()
     yield from placed()
     if not spoke:
         raise refusals[0] if refusals else InputError(NOTHING_TO_SAY)
 
 
-def _make(narration: Narration, narrator: Narrator, key: str, recipe: Recipe) -> Generator[Sound, None, Clip]:
+def _make(narration: Narration, key: str, sounds: Iterable[Sound]) -> Generator[Sound, None, Clip]:
     made = []
-    for sound in narrator.say(recipe):
+    for sound in sounds:
         made.append(sound)
         yield sound
     return narration.write_sound(key, joined(made))

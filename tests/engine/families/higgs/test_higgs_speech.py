@@ -81,7 +81,7 @@ def test_a_seed_repeats_and_each_sampling_option_counts(model):
 
 def test_sound_starts_after_22_rows_and_later_speech_builds_no_graph(model):
     profile = model.backend.profile
-    speech = model.speak("Hello there.", replace(OPTIONS, max_tokens=80))
+    speech = model.speak("Hello there.", replace(OPTIONS, max_tokens=135))
     assert len(next(speech).samples) == 5 * 960
     assert profile.calls[Stage.STEP] == 22
     list(speech)
