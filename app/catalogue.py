@@ -98,7 +98,7 @@ def _document() -> dict[str, Any]:
 
 def _source(entry: dict[str, Any]) -> Source:
     pins = {name: Pin(**pin) for name, pin in entry.get("pins", {}).items()}
-    return Source(**entry | {"files": tuple(entry["files"]), "pins": pins})
+    return replace(Source(**entry), files=tuple(entry["files"]), pins=pins)
 
 
 def _model(entry: dict[str, Any]) -> Model:

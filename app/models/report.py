@@ -39,7 +39,7 @@ class CheckReport:
             "Expected": self.expected,
             "Heard": None if self.heard is None else self.heard or "(nothing)",
             "Match": None if self.likeness is None else f"{self.likeness:.0%} of the letters",
-            "Speed": self.times_real_time and f"{self.times_real_time:.1f} times real time, warm-up included",
+            "Speed": self.times_real_time and f"{self.times_real_time:.2f} times real time, warm-up included",
             "Result": f"{self.outcome.upper()}. {self.reason}",
         }
         # A broken model writes anything, a terminal's control codes included.

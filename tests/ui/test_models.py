@@ -92,7 +92,7 @@ def test_a_download_leaves_the_engine_free_and_is_cancelled_resumed_and_removed(
     hub.closing.set()  # The stalled transfer ends.
     assert card.get_button.text() == "Resume"
     click(card.get_button)
-    until(card.findings.isVisible)
+    until(lambda: card.findings.isVisible() and card.remove_button.isVisible())
     assert 0 not in [start for name, start in hub.transfers if name == WEIGHTS][1:]
     assert card.status.text().startswith("Failed its check") and panel.disk.text().startswith("5 MB on disk")
 
@@ -107,6 +107,7 @@ def test_restrictive_terms_come_before_the_download(hub, panel, until):
     card = panel.cards["higgs-v3"]
     click(card.get_button)
     assert card.terms.words.text() == catalogue.find("higgs-v3").licence.terms and not panel.work.tasks
+    assert catalogue.find("higgs-v3").licence.credit in card.facts.text()
     click(card.terms.accept_button)
     until(card.trouble.isVisible)
     assert "403" in card.trouble.words.text() and not card.terms.isVisible()
@@ -125,7 +126,7 @@ def test_an_added_folder_joins_the_model_menu_and_leaves_it_again(
     until(card.use_button.isVisible)
     click(card.use_button)
     assert menu.value == "mine"
-    until(card.findings.isVisible)
+    until(lambda: card.findings.isVisible() and card.remove_button.isVisible())
     click(card.remove_button)
     click(card.question.button)
     assert menu.findData("mine") < 0 and "mine" not in panel.cards and (folder / "config.json").exists()

@@ -35,6 +35,7 @@ _OUTCOMES = {
     Outcome.FAILED: "Failed its check",
 }
 _LANGUAGES_NAMED = 3
+_LONGEST_TITLE = 320  # In pixels. A long name must not push the buttons out.
 
 
 class ModelCard(QFrame):
@@ -44,6 +45,7 @@ class ModelCard(QFrame):
         self.setProperty("kind", "card")
         self.setAccessibleName(item.title)
         self.title = Label(item.title, "strong")
+        self.title.setMaximumWidth(_LONGEST_TITLE)
         self.recommended, self.in_use = Label("Recommended", "badge"), Label("In use", "badge")
         self.summary = (
             Line(item.summary, "secondary") if item.folder else Label(item.summary, "secondary", True)
@@ -166,7 +168,8 @@ def _facts(item: Item, facts: Row) -> str:
         *(_ABILITIES[ability] for ability in facts.abilities),
         "A licence of its own" if item.is_voice else facts.licence,
     ]
-    return " · ".join(filter(None, parts))
+    credit = item.model.licence.credit if item.model else ""
+    return "\n".join(filter(None, (" · ".join(filter(None, parts)), credit)))
 
 
 def _pace(facts: Row) -> str:

@@ -2,7 +2,6 @@ from __future__ import annotations
 
 import argparse
 import json
-from contextlib import closing
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -10,9 +9,8 @@ from typing import TYPE_CHECKING
 
 from app import catalogue, settings
 from app.cli.actions import actions_of
-from app.cli.asking import accepts_licence
 from app.cli.console import Console
-from app.cli.options import within
+from app.cli.options import open_runtime, within
 
 if TYPE_CHECKING:
     from app.models.inventory import Item
@@ -46,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         option("--device", choices=[settings.AUTO, *settings.choices("device")])
         option("--weights", choices=settings.choices("weights"), metavar="TYPE", help="%(choices)s")
         option("--threads", type=within(int, 1, settings.MOST_THREADS), metavar="N")
+        each.set_defaults(activations=None, cache=None, profile=False)
 
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
@@ -57,7 +56,7 @@ def _list(arguments: argparse.Namespace, console: Console) -> bool:
     from app.models import folders, listing
 
     if fault := folders.fault():
-        console.say(f"warning: {fault}")
+        console.warn(fault)
     survey = listing.survey()
     console.result(json.dumps(asdict(survey)) + "\n" if arguments.json else listing.table(survey))
     return True
@@ -72,7 +71,7 @@ def _get(arguments: argparse.Namespace, console: Console) -> bool:
         for name in arguments.names
         for item in (inventory.recommended() if name == catalogue.AUTO else [inventory.find(name)])
     ]
-    with closing(_runtime(arguments, console)) as runtime:
+    with open_runtime(arguments, console) as runtime:
         for item in items:
             fetched = manage.get(item, runtime.locator)
             console.say(f"Installed {item.name}" if fetched else f"{item.name} is installed, and undamaged")
@@ -88,7 +87,7 @@ def _add(arguments: argparse.Namespace, console: Console) -> bool:
 
     name = folders.add(arguments.folder, arguments.name).name
     console.say(f"Added {name}; use it with --model {name}")
-    with closing(_runtime(arguments, console)) as runtime:
+    with open_runtime(arguments, console) as runtime:
         return arguments.no_check or _report(runtime, inventory.find(name), arguments, console)
 
 
@@ -114,7 +113,7 @@ def _check(arguments: argparse.Namespace, console: Console) -> bool:
     from app.models import inventory
 
     item = inventory.find(arguments.name)
-    with closing(_runtime(arguments, console)) as runtime:
+    with open_runtime(arguments, console) as runtime:
         return _report(runtime, item, arguments, console)
 
 
@@ -125,18 +124,3 @@ def _report(runtime: Runtime, item: Item, arguments: argparse.Namespace, console
     report = check(runtime, item, may_fetch=arguments.action == "check", verified=arguments.action == "get")
     console.result(json.dumps(asdict(report)) + "\n" if arguments.json else f"{report}\n\n")
     return report.outcome is not Outcome.FAILED
-
-
-def _runtime(arguments: argparse.Namespace, console: Console) -> Runtime:
-    from app.runtime import Runtime
-    from engine.compute.precision import WeightType
-
-    chosen = settings.engine_settings(
-        console.say,
-        backend=arguments.backend,
-        device=arguments.device,
-        weights=arguments.weights and WeightType(arguments.weights),
-        threads=arguments.threads,
-    )
-    asks = partial(accepts_licence, console, getattr(arguments, "accept_licence", False))
-    return Runtime(chosen, console.show, accepts_licence=asks)

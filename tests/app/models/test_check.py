@@ -55,19 +55,23 @@ def test_a_download_is_checked_once_and_damage_to_it_is_found_and_mended(hub, re
         file.write(b"rot")
     assert check("check", RECOGNISER)["damaged"] == ["model.safetensors"]
     assert inventory.find(RECOGNISER).outcome is Outcome.FAILED
-    assert check("get", RECOGNISER)["outcome"] == "passed"
+    assert "Fetching again" in sayso("models", "get", RECOGNISER, "--no-check")[2]
+    assert inventory.find(RECOGNISER).outcome is Outcome.DUE
 
 
-def test_a_recogniser_that_loads_but_hears_wrongly_fails_and_its_first_use_warns(hub, tmp_path, sayso, check):
+def test_a_recogniser_that_hears_wrongly_warns_fails_and_gets_no_voice_blamed(hub, tmp_path, check):
     files = models.copy_of(TINY, tmp_path / "deaf")
     models.deafen(tmp_path / "deaf")
-    report = check("add", tmp_path / "deaf")
-    assert report["outcome"] == "failed" and report["likeness"] < 0.5 and report["heard"] is not None
-
     models.serve(hub, RECOGNISER, files)
     events = []
     assert Runtime(EngineSettings(threads=1), events.append).recogniser(RECOGNISER)
     assert events[-1].warning and f"sayso models check {RECOGNISER}" in events[-1].text
+    report = check("check", RECOGNISER)
+    assert report["outcome"] == "failed" and report["likeness"] < 0.5 and not report["damaged"]
+
+    models.copy_of(MEDIUM, tmp_path / "voice")
+    report = check("add", tmp_path / "voice")
+    assert (report["outcome"], report["listener"]) == ("unconfirmed", RECOGNISER)
 
 
 def test_a_model_that_cannot_load_gets_a_report_too(tmp_path, check):
@@ -92,17 +96,6 @@ def test_a_synthesiser_is_transcribed_back(hub, real, tmp_path, sayso, spoil, ou
     report = json.loads(out)
     assert (status, report["outcome"]) == (outcome == "failed", outcome) and reason in report["reason"]
     assert ("Fetching whisper-base" in told) == bool(hub.requests) == (reason != "not speech")
-
-
-def test_a_broken_listener_is_not_blamed_on_the_voice(hub, tmp_path, sayso, check):
-    files = models.copy_of(TINY, tmp_path / "deaf")
-    models.deafen(tmp_path / "deaf")
-    models.serve(hub, RECOGNISER, files)
-    sayso("models", "get", RECOGNISER, "--no-check")
-    outcomes.note(RECOGNISER, None)
-    models.copy_of(MEDIUM, tmp_path / "voice")
-    report = check("check", tmp_path / "voice")
-    assert (report["outcome"], report["listener"]) == ("unconfirmed", RECOGNISER)
 
 
 def test_a_first_use_is_checked_once_off_standard_output_and_fetches_no_second_model(
