@@ -1,22 +1,35 @@
 """Every failure in the OpenAI API's shape."""
 
+import asyncio
 from typing import Any
 
 from fastapi.responses import JSONResponse
 from pydantic import ValidationError
 from starlette.exceptions import HTTPException
+from starlette.types import Receive, Scope, Send
 
 from app import log
 from app.download import DownloadError
 from app.voices.archive import VoiceError
 from engine.errors import AudioError, Cancelled, InputError, SaysoError
 
+LINGER_SECONDS = 0.5
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
     408: {"Connection": "close"},
     413: {"Connection": "close"},  # Or else the rest of the upload would be read, only to be dropped.
     429: {"Retry-After": "1"},
 }
+
+
+class _Lingering(JSONResponse):
+    """Closing on a client that is still sending resets the connection, so it gets time to read this first."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
+        await send({"type": "http.response.body", "body": self.body, "more_body": True})
+        await asyncio.sleep(LINGER_SECONDS)
+        await send({"type": "http.response.body"})
 
 
 class ApiError(Exception):
@@ -33,7 +46,8 @@ class ApiError(Exception):
 
     @property
     def response(self) -> JSONResponse:
-        return JSONResponse(self.body, self.status, _HEADERS.get(self.status))
+        kind = _Lingering if self.status == 413 else JSONResponse
+        return kind(self.body, self.status, _HEADERS.get(self.status))
 
 
 def invalid(param: str | None, message: str) -> ApiError:

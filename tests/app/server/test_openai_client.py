@@ -147,6 +147,7 @@ def test_a_prompt_of_any_length_guides_the_spelling(server):
     assert "Kathryn" in hear(server, sound, language="en", prompt=prompt).text
 
 
+@pytest.mark.filterwarnings("ignore:deprecated")  # The client says so of this whole route.
 def test_german_is_translated(server):
     path = utterances("other/fleurs-de")[0].path
     result = server.client.audio.translations.create(
@@ -199,7 +200,7 @@ def test_16_clients_each_get_their_own_answer_though_the_engine_is_killed(server
 
 
 def test_speech_goes_on_without_a_seam_when_the_engine_dies_in_mid_stream(server):
-    text = " ".join([TEXT] * 4)
+    text = " ".join([TEXT] * 3)
     create = server.client.audio.speech.with_streaming_response.create
     with create(**request(text, response_format="pcm")) as response:
         server.engines()[0].kill()

@@ -5,13 +5,16 @@ import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from http.client import HTTPConnection
 
 import openai
 import pytest
 
+from app import audio_output
 from app.server import bodies, engines, live
 from app.worker import supervisor
+from app.worker.job import EngineFailure
 from tests.support import server as servers
 from tests.support.counting import Engines, count_to, write_count
 from tests.support.hub import hub  # noqa: F401
@@ -93,6 +96,18 @@ def test_an_engine_that_is_given_up_is_a_clear_error_and_the_next_request_succee
         list(stream)
     assert caught.value.code == "engine_failed"
     assert hear(server, count(2)).text == count_to(2)
+
+
+def test_sound_that_fails_midway_cannot_be_taken_for_whole(server, monkeypatch):
+    def failing(*_):
+        yield b"the start"
+        raise EngineFailure("The engine stopped.")
+
+    monkeypatch.setattr(audio_output, "encoded", failing)
+    create = partial(server.client.audio.speech.create, model="tts-1", voice="alloy", input="Hi")
+    with pytest.raises(openai.APIConnectionError):
+        create()
+    assert '"code": "engine_failed"' in create(stream_format="sse").text.splitlines()[-2]
 
 
 def test_stopping_the_server_tells_those_who_wait(server, counter, count):
