@@ -1,8 +1,10 @@
+import logging
 import os
 
 import pytest
 
 import backends
+from app import log
 from tests.support.data import NO_DATA
 
 # Every backend that the suite runs on. On a GPU: SAYSO_TEST_BACKENDS=ggml:cuda,mlx:cuda
@@ -19,7 +21,9 @@ def backend(request):
 def sayso_home(tmp_path, monkeypatch):
     """No test touches the user's own Sayso folder."""
     monkeypatch.setenv("SAYSO_HOME", str(tmp_path / "home"))
-    return tmp_path / "home"
+    yield tmp_path / "home"
+    for package in log._PACKAGES:  # A command starts the log, which would go on in the next test's folder.
+        logging.getLogger(package).removeHandler(log._handler)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -48,7 +48,7 @@ def follow_system(application: QApplication) -> None:
         font.setFamily(next(filter(QFontDatabase.hasFamily, ("Inter", "Noto Sans")), font.family()))
     font.setPixelSize(14)
     application.setFont(font)
-    application.styleHints().colorSchemeChanged.connect(lambda _: _settle(application))
+    application.styleHints().colorSchemeChanged.connect(lambda scheme: _settle(application, scheme))
     refresh(application)
 
 
@@ -57,11 +57,11 @@ def refresh(application: QApplication) -> None:
     global _chosen
     _chosen = _SCHEMES[settings.load().theme]
     application.styleHints().setColorScheme(_chosen)  # For the title bar and the system's own dialogs.
-    _settle(application)
+    _settle(application, application.styleHints().colorScheme())
 
 
-def _settle(application: QApplication) -> None:
-    scheme = application.styleHints().colorScheme() if _chosen == Qt.ColorScheme.Unknown else _chosen
+def _settle(application: QApplication, system: Qt.ColorScheme) -> None:
+    scheme = system if _chosen == Qt.ColorScheme.Unknown else _chosen
     if (dark := scheme == Qt.ColorScheme.Dark) != _dark or not application.styleSheet():
         apply(application, dark)
 
