@@ -107,3 +107,9 @@ def test_a_layer_norm_of_whole_vectors_matches_numpy(backend):
     x, gain = normal(2, 5, 96) + 20, normal(96)
     actual = run(backend, lambda x, gain: ops.layer_norm(x, gain, gain * 2, 1e-3), x, gain)
     assert_close(actual, standardised(x.astype(float)) * gain + gain * 2, 1e-5)
+
+
+def test_short_rows_are_masked_added_and_padded_exactly(backend):
+    x, y, mask = normal(2, 11, 5), normal(2, 11, 5, seed=1), normal(2, 11, 1)
+    actual = run(backend, lambda x, y, mask: ops.pad(x * mask + y, 1, 2, 3), x, y, mask)
+    np.testing.assert_array_equal(actual, np.pad(x * mask + y, [(0, 0), (2, 3), (0, 0)]))

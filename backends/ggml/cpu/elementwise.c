@@ -1,4 +1,4 @@
-/* Activations and the layer norm, a vector at a time. ggml's go value by value, or on one thread. */
+/* Activations, the layer norm and a little arithmetic. ggml's go value by value, or on one thread. */
 #include "common.h"
 
 INLINE vec magnitude(vec x) { return (vec)((ivec)x & INT32_MAX); }
@@ -55,5 +55,39 @@ void layer_norm(tensor *result, int thread, int threads, void *eps_bits) {
         for (int64_t i = 0; i < vectors; i++) squares += (x[i] - mean) * (x[i] - mean);
         float factor = 1 / __builtin_sqrtf(sum_lanes(squares) / width + number_in(eps_bits));
         for (int64_t i = 0; i < vectors; i++) out[i] = (x[i] - mean) * factor * gain[i] + bias[i];
+    }
+}
+
+/* Sources: two dense tensors of one shape. */
+void add_dense(tensor *result, int thread, int threads, void *unused) {
+    const float *a = (const float *)result->src[0]->data, *b = (const float *)result->src[1]->data;
+    float *out = (float *)result->data;
+    int64_t count = result->ne[0] * result->ne[1] * result->ne[2] * result->ne[3];
+    for (int64_t i = count * thread / threads, stop = count * (thread + 1) / threads; i < stop; i++) {
+        out[i] = a[i] + b[i];
+    }
+}
+
+/* Sources: dense rows, and a factor for each. */
+void scale_rows(tensor *result, int thread, int threads, void *unused) {
+    const float *in = (const float *)result->src[0]->data, *factors = (const float *)result->src[1]->data;
+    float *out = (float *)result->data;
+    int64_t width = result->ne[0], count = result->ne[1] * result->ne[2] * result->ne[3];
+    for (int64_t row = count * thread / threads, stop = count * (thread + 1) / threads; row < stop; row++) {
+        float factor = factors[row];
+        for (int64_t i = row * width; i < (row + 1) * width; i++) out[i] = in[i] * factor;
+    }
+}
+
+/* The source's dense rows, each after `before` zeros, and followed by as many as fill the result's. */
+void pad_rows(tensor *result, int thread, int threads, uintptr_t before) {
+    const tensor *x = result->src[0];
+    int64_t start = x->ne[0] * thread / threads, stop = x->ne[0] * (thread + 1) / threads;
+    for (int64_t row = 0; row < x->ne[1]; row++) {
+        float *out = (float *)row_of(result, row, 0, 0);
+        memcpy(out + before + start, row_of(x, row, 0, 0) + 4 * start, 4 * (stop - start));
+        if (thread > 0) continue;
+        memset(out, 0, 4 * before);
+        memset(out + before + x->ne[0], 0, 4 * (result->ne[0] - before - x->ne[0]));
     }
 }

@@ -1,6 +1,7 @@
 """The ops that go to our own kernels on the CPU, and when."""
 
 import ctypes
+import math
 import platform
 import struct
 
@@ -8,7 +9,7 @@ from backends.ggml.binding import Type, TypeTraits, node
 from backends.ggml.graph import Graph
 from backends.ggml.kernels import GgmlKernels
 from backends.ggml.memory import extents
-from engine.compute.kernels import Unary
+from engine.compute.kernels import Binary, Unary
 from engine.compute.precision import DType
 from engine.compute.tensor import Shape, Tensor
 from engine.compute.weight import Weight
@@ -43,6 +44,20 @@ class CpuKernels(GgmlKernels):
         if op not in _ACTIVATIONS:
             return super().unary(op, x)
         return self._custom(f"apply_{op}", x.shape, [self.graph.dense(x)])
+
+    def binary(self, op: Binary, a: Tensor, b: Tensor, shape: Shape) -> int:
+        """A codec's rows are short, and ggml's time goes on finding each."""
+        name = {("add", shape): "add_dense", ("mul", (*shape[:-1], 1)): "scale_rows"}.get((op, b.shape))
+        if name and a.shape == shape and all(self.graph.g.is_contiguous(x.handle) for x in (a, b)):
+            return self._custom(name, shape, [self.graph.dense(a), self.graph.dense(b)])
+        return super().binary(op, a, b, shape)
+
+    def pad(self, x: Tensor, axis: int, before: int, after: int) -> int:
+        shape = (*x.shape[:axis], before + x.shape[axis] + after, *x.shape[axis + 1 :])
+        outer, inner = math.prod(shape[:axis]), math.prod(shape[axis + 1 :])
+        rows = self.graph.reshape(self.graph.dense(x), (outer, x.size // outer))
+        padded = self._custom("pad_rows", (outer, shape[axis] * inner), [rows], before * inner)
+        return self.graph.reshape(padded, shape)
 
     def leaky_relu(self, x: Tensor, slope: float) -> int:
         return self._custom("apply_leaky_relu", x.shape, [self.graph.dense(x)], _bits(slope))

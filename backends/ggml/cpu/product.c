@@ -14,11 +14,30 @@ static void pack(float *panel, const tensor *weights, int64_t first, to_float wi
     }
 }
 
+/* A vocoder's last convolution has one output, which would leave all but one column of a tile idle. */
+static void one_output(tensor *result, int64_t start, int64_t stop) {
+    const tensor *windows = result->src[0], *bias = result->src[2];
+    int64_t vectors = windows->ne[0] / LANES, steps = windows->ne[2];
+    for (int64_t row = start; row < stop; row++) {
+        const vec *weights = (const vec *)result->src[1]->data;
+        vec left = {0}, right = {0};
+        for (int64_t tap = 0; tap < windows->ne[1]; tap++, weights += vectors) {
+            const vec *x = (const vec *)row_of(windows, tap, row % steps, row / steps);
+            for (int64_t i = 0; i < vectors; i += 2) left += x[i] * weights[i], right += x[i + 1] * weights[i + 1];
+        }
+        ((float *)result->data)[row] = sum_lanes(left + right) + (bias ? *(const float *)bias->data : 0);
+    }
+}
+
 /* Sources: windows [B, T, taps, C], weights [N, taps * C], and maybe a bias [N]. The result is [B * T, N]. */
 void product(tensor *result, int thread, int threads, to_float widen) {
     const tensor *windows = result->src[0], *weights = result->src[1], *bias = result->src[2];
     int64_t width = windows->ne[0], taps = windows->ne[1], steps = windows->ne[2], tap_stride = windows->nb[1] / 4;
     int64_t depth = weights->ne[0], outputs = weights->ne[1], count = steps * windows->ne[3];
+    if (outputs == 1 && !widen && width % COLUMNS == 0) {
+        one_output(result, count * thread / threads, count * (thread + 1) / threads);
+        return;
+    }
 
     /* Threads that share out the rows must each pack every weight, which pays only for many rows. */
     int64_t first_tile = 0, last_tile = CEIL_DIV(count, ROWS), first_panel = 0, last_panel = CEIL_DIV(outputs, COLUMNS);
