@@ -68,6 +68,7 @@ def damaged(sources: Sequence[Source], label: str, advance: Advance) -> list[str
     return [path.name for path, expected in files if not cache.has_hash(path, expected, meter.add)]
 
 
+@cache.held_still()
 def download(sources: Sequence[Source], label: str, advance: Advance) -> list[Path]:
     """Fetch what is missing or damaged, and return each source's folder. `advance` may raise to stop."""
     advance(Progress(f"Downloading {label}", unit="bytes"))

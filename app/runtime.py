@@ -1,11 +1,13 @@
 """The one place where a backend is opened, and where models are loaded and kept."""
 
+import logging
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import backends
-from app import licences
+from app import licences, log
 from app.catalogue import AUTO, Kind, Model
 from app.events import Notice, Progress, Report
 from app.locate import Locator, model_and_voice
@@ -14,12 +16,14 @@ from app.models.outcomes import Outcome
 from engine import families
 from engine.compute.backend import Backend
 from engine.compute.precision import DType, PrecisionChoice, WeightType
-from engine.errors import Cancelled
+from engine.errors import BackendUnavailable, Cancelled
 from engine.families.controls import synthesiser_type
 from engine.profile import Profile
 from engine.recogniser import Recogniser
 from engine.synthesiser import Synthesiser
 from engine.weights.loader import LoadOptions
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class EngineSettings:
     activations: DType | None = None
     cache: DType | None = None
     profile: bool = False
+    remembered: bool = False  # The backend and device were stored earlier, and give way if they fail.
 
 
 @dataclass
@@ -47,6 +52,7 @@ class Runtime:
     def __post_init__(self) -> None:
         self.profile = Profile(exact=self.settings.profile)
         self._backend: Backend | None = None
+        self._load_began = 0.0
         self._recogniser: tuple[Path, Recogniser] | None = None
         self._synthesiser: tuple[Path, Synthesiser] | None = None
         self.locator = Locator(
@@ -56,9 +62,10 @@ class Runtime:
     @property
     def backend(self) -> Backend:
         if self._backend is None:
-            settings = self.settings
-            opened = backends.open_backend(settings.backend, settings.device, settings.threads)
+            opened = self._open_backend()
             self._backend = opened.backend
+            place = (opened.backend.name, opened.backend.device, opened.backend.description)
+            _log.info("Running %s on %s (%s)", *map(log.Plain, place))
             self._backend.profile = self.profile
             self._backend.cancelled = lambda: self.cancelled()  # The hook may be replaced between jobs.
             for reason in opened.passed_over:
@@ -73,6 +80,7 @@ class Runtime:
             self._recogniser = None  # The device may not hold both.
             options = self._start_load(label, path, Kind.RECOGNISER, model)
             self._recogniser = (path, families.load_recogniser(path, backend, options))
+            self._log_load(label, path)
             self._check_if_new(label, *self._recogniser)
         return self._recogniser[1]
 
@@ -86,6 +94,7 @@ class Runtime:
             self._synthesiser = (path, families.load_synthesiser(path, backend, options))
             if credit := licences.credit(synthesiser_type(path)):
                 self.report(Notice(credit))
+            self._log_load(label, path)
             self._check_if_new(label, *self._synthesiser)
         return self._synthesiser[1]
 
@@ -106,6 +115,20 @@ class Runtime:
         self._recogniser = None
         self._drop_synthesiser()
 
+    def _open_backend(self) -> backends.Opened:
+        settings = self.settings
+        try:
+            return backends.open_backend(settings.backend, settings.device, settings.threads)
+        except BackendUnavailable as error:
+            if not settings.remembered:
+                raise
+            self.report(Notice(f"The device in the settings cannot be used, and is passed over: {error}"))
+            return backends.open_backend(threads=settings.threads)
+
+    def _log_load(self, label: str, path: Path) -> None:
+        name = log.Plain(label) if storage.is_downloaded(path) else label  # A folder's name is the user's.
+        _log.info("Loaded %s in %.1f s", name, time.monotonic() - self._load_began)
+
     def _drop_synthesiser(self) -> None:
         if self._synthesiser is not None:
             self._synthesiser[1].close()
@@ -123,6 +146,7 @@ class Runtime:
 
     def _start_load(self, label: str, path: Path, kind: Kind, asked_for: str | None) -> LoadOptions:
         self._advance(Progress(f"Loading {label}"))
+        self._load_began = time.monotonic()
         settings, weights = self.settings, self.settings.weights
         if asked_for == AUTO and weights is None:
             from app.bench.recommend import recommend

@@ -143,6 +143,8 @@ def engine_settings(notify: Callable[[str], object] = lambda text: None, **overr
         # What is given outranks a stored choice that cannot go with it.
         if choice and not absence(choice) and _is_pair(**pair):
             values[name] = choice
+    place = {"backend", "device"}
+    values["remembered"] = bool(place & values.keys()) and not place & given.keys()
     return EngineSettings(**values | given)
 
 
@@ -187,7 +189,7 @@ def _parse(name: str, value: object) -> str | int | None:
         if (text := text.strip().lower()) not in allowed:
             raise InvalidSetting(f"{name} must be {_either((AUTO, *allowed))}.")
         return None if text == "system" else text
-    if not text or "\0" in text:
+    if not _is_name(text):
         raise InvalidSetting(f"{name} must be {AUTO}, or a name.")
     try:
         return str(Path(text).expanduser().absolute()) if name.endswith("_folder") else text
@@ -198,7 +200,15 @@ def _parse(name: str, value: object) -> str | int | None:
 def _earlier(document: dict[str, Any]) -> tuple[str, ...]:
     folders = document.get(_EARLIER)
     listed = folders if isinstance(folders, list) else []
-    return tuple(folder for folder in listed if isinstance(folder, str) and "\0" not in folder)
+    return tuple(folder for folder in listed if isinstance(folder, str) and _is_name(folder))
+
+
+def _is_name(text: str) -> bool:
+    """Whether the system could be asked for a file or a device of this name."""
+    try:
+        return bool(text) and b"\0" not in os.fsencode(text)
+    except UnicodeEncodeError:
+        return False
 
 
 def _require_folder(folder: Path) -> None:

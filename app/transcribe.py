@@ -56,7 +56,7 @@ def transcribe(runtime: "Runtime", job: TranscribeJob) -> Iterator[Event]:
         activity = f"Transcribing {job.path.name}"
         yield Progress(activity, reached, audio.expected_seconds, "seconds")
         draft = _Draft(job)
-        for passage in recogniser.transcribe(pieces(), options):
+        for passage in recogniser.transcribe_recording(pieces(), options):
             passage = _moved(passage, origin, reached)
             yield from draft.add(passage)
             yield Progress(activity, passage.heard_seconds, audio.expected_seconds, "seconds")

@@ -67,3 +67,7 @@ class Recogniser(ABC):
     @abstractmethod
     def transcribe(self, audio: Iterable[Array], options: RecognitionOptions) -> Iterator[Passage]:
         """`audio` is mono f32 at `SAMPLE_RATE`, in chunks of any size, and is read as it is needed."""
+
+    def transcribe_recording(self, audio: Iterable[Array], options: RecognitionOptions) -> Iterator[Passage]:
+        """The same for audio that is all there, so that even a streaming model may read far ahead."""
+        return self.transcribe(audio, options)

@@ -34,9 +34,10 @@ def listening(recogniser: Recogniser, folder: Path) -> list[Task]:
     """`folder` is for the audio file."""
     recording = material.recording()
 
-    def heard(audio: Iterable[Array], seconds: float) -> Iterator[float]:
+    def heard(audio: Iterable[Array], seconds: float, live: bool = False) -> Iterator[float]:
         wrote = False
-        for passage in recogniser.transcribe(audio, RecognitionOptions()):
+        transcribe = recogniser.transcribe if live else recogniser.transcribe_recording
+        for passage in transcribe(audio, RecognitionOptions()):
             if passage.words:
                 wrote = True
                 yield 0
@@ -58,7 +59,7 @@ def listening(recogniser: Recogniser, folder: Path) -> list[Task]:
     def streamed(seconds: float) -> Work:
         samples = np.resize(recording, round(seconds * SAMPLE_RATE))
         chunks = np.split(samples, range(LIVE_CHUNK_SAMPLES, len(samples), LIVE_CHUNK_SAMPLES))
-        return partial(heard, chunks, seconds)
+        return partial(heard, chunks, seconds, live=True)
 
     if recogniser.abilities.streams:
         return [Task("file", from_file, 3, needed=True), Task("stream", streamed, 3, needed=True)]

@@ -7,8 +7,9 @@ import hashlib
 import os
 import re
 import shutil
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from app import settings
@@ -16,13 +17,24 @@ from app.catalogue import Source
 
 HASH = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 _BLOCK_BYTES = 1 << 22
+_held: ContextVar[list[Path] | None] = ContextVar("roots", default=None)
 
 
 def roots() -> list[Path]:
     """The shared cache, and any folders that the settings have named, which are laid out alike."""
     from huggingface_hub import constants
 
-    return settings.model_folders(Path(constants.HF_HUB_CACHE).absolute())
+    return _held.get() or settings.model_folders(Path(constants.HF_HUB_CACHE).absolute())
+
+
+@contextmanager
+def held_still() -> Iterator[None]:
+    """Within this, a change of the models folder is not seen, so that a download ends where it began."""
+    token = _held.set(roots())
+    try:
+        yield
+    finally:
+        _held.reset(token)
 
 
 def root() -> Path:

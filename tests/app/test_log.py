@@ -70,6 +70,8 @@ def test_real_jobs_and_failures_are_recorded_without_the_users_words(tmp_path, c
         r"engine\[\d+\] INFO Started",
         r"speak ended after [\d.]+ s: done",
         r"transcribe ended after [\d.]+ s: exit status 1",
+        r"Running (ggml|mlx) on",
+        r"Loaded whisper-tiny",
         r"AudioError\n +app\.",
         r"KeyError\n +app\.worker",
         r"died in Dying: Killed",

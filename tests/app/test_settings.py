@@ -9,13 +9,14 @@ from hypothesis import HealthCheck, given
 from hypothesis import settings as examples
 from hypothesis import strategies as st
 
+import backends
 from app import paths, settings, stand_in_home
 from app.cli import main
-from app.runtime import EngineSettings
+from app.runtime import EngineSettings, Runtime
 from app.settings import Settings
 from app.store import StoreError
 from engine.compute.precision import WeightType
-from engine.errors import InputError, SaysoError
+from engine.errors import BackendUnavailable, InputError, SaysoError
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -149,6 +150,22 @@ def test_a_device_that_has_gone_is_passed_over_and_not_forgotten(monkeypatch):
     settings.change(device="cuda")
     assert settings.engine_settings((told := []).append).device == "auto" and "NVIDIA" in told[0]
     assert settings.engine_settings(pytest.fail, device="cuda").device == settings.load().device == "cuda"
+
+
+def test_a_stored_device_that_does_not_start_gives_way_and_a_given_one_does_not(monkeypatch):
+    def open_backend(name="auto", device="auto", threads=None):
+        if device == "cuda":
+            raise BackendUnavailable("The driver is too old.")
+        return working("ggml", "cpu", 1)
+
+    working, events = backends.open_backend, []
+    monkeypatch.setattr("backends.hardware.gpu_kinds", lambda: ["cuda"])
+    monkeypatch.setattr(backends, "open_backend", open_backend)
+    settings.change(device="cuda")
+    assert Runtime(settings.engine_settings(), events.append).backend.device == "cpu"
+    assert "too old" in events[0].text
+    with pytest.raises(BackendUnavailable):
+        _ = Runtime(settings.engine_settings(device="cuda")).backend
 
 
 def test_every_models_folder_that_was_chosen_is_still_searched(tmp_path):

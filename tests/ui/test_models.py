@@ -143,3 +143,14 @@ def test_the_cards_are_named_for_a_screen_reader_and_show_no_markup(panel):
 def test_the_settings_open_from_the_keyboard(window, qtbot):
     qtbot.keySequence(window, "Ctrl+,")
     assert window.findChild(SettingsDialog).isVisible()
+
+
+def test_an_added_synthesiser_joins_the_speak_menu_and_can_be_chosen(panel, window, tmp_path, monkeypatch):
+    speak = window.panels[1].choices
+    assert speak.choice.model == "piper"
+    (folder := tmp_path / "mine").mkdir()
+    (folder / "config.json").write_text('{"model_type": "moss_tts_local"}')
+    monkeypatch.setattr("ui.widgets.dialogs.ask_for_folder", lambda *_: folder)
+    click(panel.add_button)
+    panel.cards["mine"].use_button.click()
+    assert speak.choice.model == "mine" and speak.ready

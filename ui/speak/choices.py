@@ -15,6 +15,7 @@ from app.catalogue import Kind, Model
 from engine.errors import SaysoError
 from ui import preferences
 from ui.jobs import Jobs, Task
+from ui.models import menus
 from ui.voices.picker import VoicePicker
 from ui.voices.tuning import Tuning
 from ui.widgets.controls import Button, Choice, Label
@@ -79,6 +80,7 @@ class Choices(QWidget):
         self.voices.changed.connect(self._show_controls)
         self.voices.model_wanted.connect(self._choose_model)
         jobs.submitted.connect(self._watch)
+        menus.announcer.changed.connect(self._follow_manager)
         self.terms.accepted.connect(self._show_model)
         self.terms.failed.connect(self.trouble.say)
         self.tuning.changed.connect(self.changed)
@@ -135,12 +137,16 @@ class Choices(QWidget):
             self._choose_model(preferences.recall("speak/model"))
             self.tuning_button.setChecked(bool(self.tuning.settings))
 
+    def _follow_manager(self) -> None:
+        if self._filled:
+            self._choose_model(preferences.recall("speak/model"))
+
     def _choose_model(self, model: str) -> None:
         self._filled = True
         if model and not catalogue.find(model) and Path(model).is_absolute():
             preferences.remember("speak/folder", model)
         preferences.remember("speak/model", model)
-        named = [(each.title, each.name) for each in catalogue.models(Kind.SYNTHESISER)]
+        named = menus.options(Kind.SYNTHESISER)
         folders = [(Path(path).name, path) for path in [preferences.recall("speak/folder")] if path]
         self.model.offer([*named, *folders, ("Choose a folder…", _ASK_FOR_FOLDER)])
         self._show_model()

@@ -339,3 +339,11 @@ def test_a_wrong_name_is_refused_without_a_connection(hub):
     with pytest.raises(InputError, match="neither a voice's name nor a file"):
         locator().synthesiser(None, "en_US-../x-medium")
     assert hub.requests == []
+
+
+def test_changing_the_models_folder_midway_does_not_harm_a_download(tmp_path):
+    def move(progress):
+        if progress.done:
+            settings.change(models_folder=tmp_path / "elsewhere")
+
+    assert fetched(move) == BODY and settings.load().models_folder
