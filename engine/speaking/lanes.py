@@ -1,6 +1,6 @@
 """The loop that makes frames: for one piece of text, or for several in each step.
 
-A GPU takes little longer over eight rows than over one. Every prompt is filled in the one `Context`, which
+A GPU takes little longer over many rows than over one. Every prompt is filled in the one `Context`, which
 keeps the voice. A piece that is alone is spoken there; in company it is copied to a lane of a wider cache.
 """
 
@@ -20,7 +20,9 @@ from engine.profile import Stage
 from engine.speaking.context import Context, cache_length
 from engine.speaking.parts import Talker
 
-GPU_LANES = 8  # The most rows that ggml's matrix-vector kernels take.
+GPU_LANES = (
+    16  # On an H200, a 4B model's step takes 3.0 ms for one row, 4.8 for 8, 5.1 for 16 and 6.1 for 32.
+)
 MEMORY_SHARE = 1 / 3  # Of what is free. A voice's encoder, or a recogniser, may want the rest.
 ATTEMPTS = 4  # At a piece that the model ends before its first frame.
 SPARE_STEPS = 2  # The step that says stop, and one that is queued ahead.
