@@ -1,5 +1,6 @@
 """The one place where a backend is opened, and where models are loaded and kept."""
 
+import gc
 import logging
 import time
 from collections.abc import Callable
@@ -77,7 +78,7 @@ class Runtime:
         backend = self.backend  # A device that cannot run is better known before a long download.
         label, path = self.locator.recogniser(model)
         if self._recogniser is None or self._recogniser[0] != path:
-            self._recogniser = None  # The device may not hold both.
+            self._drop_recogniser()  # The device may not hold both.
             options = self._start_load(label, path, Kind.RECOGNISER, model)
             self._recogniser = (path, families.load_recogniser(path, backend, options))
             self._log_load(label, path)
@@ -112,7 +113,7 @@ class Runtime:
 
     def close(self) -> None:
         """Free the models. The runtime can still be used afterwards."""
-        self._recogniser = None
+        self._drop_recogniser()
         self._drop_synthesiser()
 
     def _open_backend(self) -> backends.Opened:
@@ -129,10 +130,16 @@ class Runtime:
         name = log.Plain(label) if storage.is_downloaded(path) else label  # A folder's name is the user's.
         _log.info("Loaded %s in %.1f s", name, time.monotonic() - self._load_began)
 
+    def _drop_recogniser(self) -> None:
+        if self._recogniser is not None:
+            self._recogniser = None
+            gc.collect()  # A model and its compiled steps refer to each other.
+
     def _drop_synthesiser(self) -> None:
         if self._synthesiser is not None:
             self._synthesiser[1].close()
-        self._synthesiser = None
+            self._synthesiser = None
+            gc.collect()
 
     def _advance(self, progress: Progress) -> None:
         self.stop_if_cancelled()

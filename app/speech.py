@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from app import pronunciation
 from app.events import Sound
-from app.narration.narrator import _stretched
+from app.narration.narrator import stretched
 from app.narration.script import refuse_unspeakable, with_headings_apart
 from app.runtime import Runtime
 from app.voices.choice import FASTEST, SLOWEST, VoiceChoice, resolve
@@ -28,4 +28,4 @@ def speak(runtime: Runtime, text: str, choice: VoiceChoice) -> Iterator[Sound]:
         for speech in synthesiser.speak(said, options)
         if len(speech.samples)
     )
-    return _stretched(sounds, choice.speed / options.speed)
+    return stretched(sounds, choice.speed / options.speed)

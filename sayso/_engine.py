@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import logging
 import threading
 from collections.abc import Iterator
@@ -29,7 +28,6 @@ def unload() -> None:
         if _runtime:
             _runtime.close()
             _runtime = None
-            gc.collect()  # A model and its compiled steps refer to each other.
 
 
 @contextmanager
@@ -68,10 +66,8 @@ def warn(text: str) -> None:
 
 def report(event: object) -> None:
     from app.events import Notice, Progress
-    from app.worker.job import free_before_loading
 
     global _activity
-    free_before_loading(event)
     if isinstance(event, Notice):
         _log.log(logging.WARNING if event.warning else logging.INFO, "%s", event.text)
     elif isinstance(event, Progress) and event.activity != _activity:

@@ -45,7 +45,7 @@ def add_engine_options(parser: argparse.ArgumentParser, kind: catalogue.Kind) ->
     names = ", ".join(model.name for model in catalogue.models(kind))
     floats = [str(dtype) for dtype in DType if dtype.is_float]
     add = parser.add_argument_group("where a model runs", "These override `sayso settings`.").add_argument
-    add("--model", metavar="NAME|FOLDER", help=f"{names} (default: {catalogue.default(kind).name})")
+    add("--model", metavar="NAME|FOLDER", help=f"{names}, or auto (default: {catalogue.default(kind).name})")
     if any(model.licence.needs_acceptance for model in catalogue.models(kind)):
         add("--accept-licence", action="store_true", help="accept the model's terms without being asked")
     add("--backend", choices=["auto", *BACKENDS], help="auto is the best that works")

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from app.catalogue import Kind, default
+from app.catalogue import AUTO, Kind, default
 from app.cli.options import add_engine_options, within
 from app.locate import find_model, model_and_voice
 from app.voices.choice import FASTEST, SLOWEST, VoiceChoice
@@ -26,7 +26,9 @@ def add_voice_options(parser: argparse.ArgumentParser) -> None:
 
 
 def voice_choice(arguments: argparse.Namespace) -> VoiceChoice:
-    """A model's folder is made absolute, since a stored choice is used again from elsewhere."""
+    """A folder is made absolute and `auto` is settled, since a stored choice is used again later."""
     found = find_model(model_and_voice(arguments.model, None)[0], Kind.SYNTHESISER)
     model = str(found) if isinstance(found, Path) else arguments.model
+    if model == AUTO and not isinstance(found, Path):
+        model = found.name
     return VoiceChoice.from_json(vars(arguments) | {"model": model, "duration_seconds": arguments.duration})

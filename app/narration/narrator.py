@@ -85,7 +85,7 @@ class Narrator:
         rate = synthesiser.abilities.sample_rate
         sounds = (Sound(speech.samples, rate, speech.progress) for speech in made if len(speech.samples))
         speed = recipe.choice.speed / options.speed
-        yield from _stretched(self._learning(sounds, recipe) if learns else sounds, speed)
+        yield from stretched(self._learning(sounds, recipe) if learns else sounds, speed)
 
     def rest(self) -> None:
         """Drop the sentences that were begun early, and free the model for other work."""
@@ -163,14 +163,14 @@ def joined(sounds: Iterable[Sound]) -> Sound:
     return Sound(np.concatenate([part.samples for part in parts]), parts[0].sample_rate, 1.0)
 
 
-def _stretched(sounds: Iterator[Sound], speed: float) -> Iterator[Sound]:
+def stretched(sounds: Iterator[Sound], speed: float) -> Iterator[Sound]:
     """For a model that has no speed of its own."""
     if speed == 1:
         return sounds
     from app.tempo import at_speed
 
     step = min(max(speed, SLOWEST_STRETCH), FASTEST_STRETCH)
-    return _stretched(at_speed(sounds, step), speed / step)
+    return stretched(at_speed(sounds, step), speed / step)
 
 
 def _sample_key(name: str | None) -> str:

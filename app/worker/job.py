@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import gc
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from app.events import Progress
 from engine.errors import SaysoError
 
 if TYPE_CHECKING:
@@ -23,12 +21,6 @@ class EngineFailure(SaysoError):
 @dataclass(frozen=True)
 class Restarted:
     """The engine died, and a new one is taking up the rest of the job."""
-
-
-def free_before_loading(event: object) -> None:
-    """A model and its compiled steps refer to each other, so one that was dropped is still on the device."""
-    if isinstance(event, Progress) and event.activity.startswith("Loading "):
-        gc.collect()
 
 
 class Engine:
@@ -49,12 +41,8 @@ class Engine:
             self._runtime.close()
             self._runtime = None
         if self._runtime is None:
-            self._runtime = Runtime(settings, self._hear, lambda: self.cancel.is_set())
+            self._runtime = Runtime(settings, self.report, lambda: self.cancel.is_set())
         return self._runtime
-
-    def _hear(self, event: object) -> None:
-        free_before_loading(event)
-        self.report(event)
 
 
 class Job(ABC):

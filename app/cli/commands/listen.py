@@ -4,7 +4,7 @@ import argparse
 import json
 import signal
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
@@ -17,7 +17,6 @@ from app.cli.options import UsageError, add_recognition_options, open_runtime, r
 if TYPE_CHECKING:
     from app.live.events import LiveText
     from app.runtime import Runtime
-    from engine.recogniser import Word
 
 SUMMARY = "write down speech from a microphone as it is spoken"
 
@@ -111,10 +110,12 @@ class _Printer:
     """Settled words are results. As text, tentative ones are not printed, since they cannot be taken back."""
 
     def __init__(self, console: Console, form: str, elapsed_seconds: Callable[[], float]) -> None:
+        from app.live.captions import Captions
+
         self._console = console
         self._is_text = form == "txt"
         self._elapsed_seconds = elapsed_seconds
-        self._tentative = ""
+        self._captions = Captions()
         self._line_open = False
         self._behind = False
 
@@ -144,20 +145,9 @@ class _Printer:
                 self.close()
 
     def _json(self, event: LiveText) -> None:
-        moment, tentative = event.bookmark.settled_seconds, "".join(word.text for word in event.tentative)
-        if event.settled:
-            self._line("settled", event.settled, moment)
-            self._tentative = ""
-        if tentative != self._tentative:
-            self._line("tentative", event.tentative, moment)
-            self._tentative = tentative
-
-    def _line(self, kind: str, words: Sequence[Word], moment: float) -> None:
-        start, end = (words[0].start, words[-1].end) if words else (moment, moment)
-        times = {"start": start, "end": end, "at": self._elapsed_seconds()}
-        line = {"type": kind, "text": "".join(word.text for word in words)}
-        rounded = {name: round(float(seconds), 3) for name, seconds in times.items()}
-        self._console.result(json.dumps(line | rounded, ensure_ascii=False) + "\n")
+        for caption in self._captions.of(event):
+            line = caption._asdict() | {"at": round(self._elapsed_seconds(), 3)}
+            self._console.result(json.dumps(line, ensure_ascii=False) + "\n")
 
     def _note_lag(self, event: LiveText) -> None:
         from app.live.events import NOTABLE_LAG_SECONDS
