@@ -134,4 +134,7 @@ def open_runtime(arguments: argparse.Namespace, console: Console) -> Iterator[Ru
     with closing(Runtime(settings, console.show, accepts_licence=asks)) as runtime:
         yield runtime
         if settings.profile and runtime.profile.calls:
-            console.say(f"{runtime.backend.description}\n{runtime.profile.report()}")
+            backend = runtime.backend
+            # An op that the device lacks ends the job with its name, so getting here proves this.
+            place = f"Every op ran on {backend.device} ({backend.name}, {backend.description})"
+            console.say(f"{place}\n{runtime.profile.report()}")

@@ -1,11 +1,14 @@
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import backends
 from backends import hardware
 from backends.ggml import tuning
 from backends.ggml.cpu import compiled
+from backends.ggml.graph import Graph
+from engine.compute import ops
 from engine.errors import BackendUnavailable
 
 
@@ -89,3 +92,10 @@ def test_our_cpu_kernels_build_here_and_their_absence_is_only_a_warning(monkeypa
     monkeypatch.setenv("CC", "no-such-compiler")
     assert compiled.own_kernels.__wrapped__() is None
     assert "C compiler" in caplog.text
+
+
+def test_an_op_that_the_device_lacks_is_named_and_never_run_elsewhere(monkeypatch):
+    monkeypatch.setattr(Graph, "supports", lambda graph, tensor: graph.g.op_desc(tensor) != b"CUMSUM")
+    step = backends.create("ggml", "cpu", 1).compile(lambda x: ops.cumsum(ops.exp(x)))
+    with pytest.raises(BackendUnavailable, match="CUMSUM op on cpu"):
+        step(np.ones(4))
