@@ -13,7 +13,8 @@ import numpy as np
 import onnxruntime
 import soxr
 from huggingface_hub import hf_hub_download, snapshot_download
-from piper import PiperConfig, PiperVoice
+from piper.config import PiperConfig
+from piper.voice import PiperVoice
 
 import backends
 from benchmarks.comparison import OURS, Comparison
