@@ -72,7 +72,7 @@ def _figure(case: Case, backend: GgmlBackend, repeats: int) -> str:
         step()
         times.append((time.perf_counter() - began) / COPIES)
     seconds = float(np.min(times))
-    return f"{case.operations / seconds / 1e9:.0f} GFLOP/s" if case.operations else f"{1000 * seconds:.2g} ms"
+    return f"{case.operations / seconds / 1e9:.0f} GFLOP/s" if case.operations else f"{1000 * seconds:.1f} ms"
 
 
 def main() -> None:
