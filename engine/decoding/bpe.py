@@ -1,5 +1,8 @@
 """Byte-level BPE vocabularies, from a checkpoint's `tokenizer.json`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from tokenizers import Tokenizer
 
 from engine.errors import CheckpointError
@@ -19,18 +22,33 @@ _BYTE_VALUES = _byte_values()
 
 
 class Vocabulary:
-    def __init__(self, path: ModelFile) -> None:
-        self._path = path
-        try:
+    def __init__(self, path: ModelFile, model_size: int | None = None) -> None:
+        """No id from `model_size` on is ever given out, since looking one up would kill the process."""
+        self._path, self._model_size = path, model_size
+        with self._library():
             self._tokenizer = Tokenizer.from_buffer(path.read_bytes())
-        except Exception as error:  # The library raises nothing more exact.
-            raise CheckpointError(f"Cannot read the tokenizer {path} ({error}); {AGAIN}.") from error
         self.size: int = self._tokenizer.get_vocab_size()
         self._controls = set(self._tokenizer.get_added_tokens_decoder())
         self._plain: Tokenizer | None = None
 
+    @contextmanager
+    def _library(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            # It raises nothing more exact than `Exception`, and its panics have a class that it hides.
+            if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+                raise
+            raise CheckpointError(f"Cannot read the tokenizer {self._path} ({error}); {AGAIN}.") from error
+
+    def _known(self, tokens: list[int]) -> list[int]:
+        if self._model_size is not None and max(tokens, default=0) >= self._model_size:
+            raise CheckpointError(f"{self._path} has more tokens than the model; {AGAIN}.")
+        return tokens
+
     def find(self, token: str) -> int | None:
-        return self._tokenizer.token_to_id(token)
+        found = self._tokenizer.token_to_id(token)
+        return None if found is None else self._known([found])[0]
 
     def control(self, token: str) -> int:
         """The id of a token that the model must have."""
@@ -45,7 +63,10 @@ class Vocabulary:
             self._plain = Tokenizer(self._tokenizer.model)
             self._plain.normalizer = self._tokenizer.normalizer
             self._plain.pre_tokenizer = self._tokenizer.pre_tokenizer
-        return self._plain.encode(text.encode(errors="replace").decode()).ids
+        text = text.encode(errors="replace").decode()
+        with self._library():
+            tokens = self._plain.encode(text).ids
+        return self._known(tokens)
 
     def bytes_of(self, token: int) -> bytes:
         """Nothing for a control token."""

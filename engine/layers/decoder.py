@@ -82,8 +82,8 @@ class DecoderConfig:
             kv_heads=kv_heads,
             head_size=settings.size("head_dim", width // heads),
             hidden=settings.size("intermediate_size"),
-            eps=settings.get("rms_norm_eps", float),
-            rope_base=settings.get("rope_parameters.rope_theta", float, settings.find("rope_theta")),
+            eps=settings.positive("rms_norm_eps"),
+            rope_base=settings.positive("rope_parameters.rope_theta", settings.find("rope_theta")),
             qk_norm=qk_norm,
             window=window,
         )

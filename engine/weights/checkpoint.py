@@ -156,6 +156,8 @@ def open_safetensors(path: Path) -> Checkpoint:
         shards = read_json(index).get("weight_map")
         if not isinstance(shards, dict) or not shards:
             raise CheckpointError(f"{index} lists no tensors; {AGAIN}.")
-        files = [folder / name for name in sorted({Path(str(shard)).name for shard in shards.values()})]
+        if not all(isinstance(shard, str) and shard.isprintable() for shard in shards.values()):
+            raise CheckpointError(f"{index} lists something that is not a file's name; {AGAIN}.")
+        files = [folder / name for name in sorted({Path(shard).name for shard in shards.values()})]
     tensors = {source.name: source for file in files for source in _safetensors_sources(file)}
     return Checkpoint(str(files[0] if len(files) == 1 else folder), tensors, tuple(files))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -9,6 +10,13 @@ from engine.errors import CheckpointError
 from engine.weights.checkpoint import AGAIN, ModelFile, read_json
 
 T = TypeVar("T")
+
+# Most sizes must match a tensor's shape. These limits are for those that only set how much memory is taken,
+# and are far above any published model's.
+MOST_SIZE = 1 << 24
+MOST_PARTS = 1024  # Layers, heads or codebooks; and a convolution's stride or dilation.
+MOST_WINDOW = 1 << 17
+SAMPLE_RATES = range(4_000, 384_001)
 
 
 @dataclass(frozen=True)
@@ -33,15 +41,33 @@ class Settings:
         value = self.find(key)
         if value is None:
             value = default
-        if kind is float and isinstance(value, int):
-            value = float(value)
-        if not isinstance(value, kind):
+        if kind is float and type(value) in (int, float):
+            value = float(value) if abs(value) <= sys.float_info.max else None
+        if type(value) is not kind:  # Exactly, since `True` is an `int`.
             raise self.invalid(key)
         return value
 
-    def size(self, key: str, default: int | None = None) -> int:
+    def size(self, key: str, default: int | None = None, most: int = MOST_SIZE) -> int:
         value = self.get(key, int, default)
-        if value <= 0:
+        if not 0 < value <= most:
+            raise self.invalid(key)
+        return value
+
+    def sizes(self, key: str, most: int = MOST_PARTS) -> tuple[int, ...]:
+        values = self.get(key, list)
+        if not 0 < len(values) <= MOST_PARTS or not all(type(n) is int and 0 < n <= most for n in values):
+            raise self.invalid(key)
+        return tuple(values)
+
+    def sample_rate(self, key: str) -> int:
+        if (rate := self.size(key)) not in SAMPLE_RATES:
+            raise self.invalid(key)
+        return rate
+
+    def positive(self, key: str, default: float | None = None) -> float:
+        """A constant such as a norm's epsilon, which must still be above zero and finite as f32."""
+        value = self.get(key, float, default)
+        if not 1e-30 < value < 1e30:
             raise self.invalid(key)
         return value
 

@@ -4,11 +4,9 @@ An ordinary pickle can run any code. This one may name only what a dictionary of
 those names are answered with stand-ins that just note where the values lie.
 """
 
-import io
 import math
-import pickle
 import zipfile
-from collections import OrderedDict
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,15 +17,17 @@ from engine.compute.precision import WeightType
 from engine.compute.tensor import Array, Shape
 from engine.errors import CheckpointError
 from engine.weights.checkpoint import AGAIN, Checkpoint, read_values
+from engine.weights.pickled import MALFORMED, unpickle
 from engine.weights.source import Source
 
-MAX_PICKLE_BYTES = 10_000_000
+MAX_PICKLE_BYTES = 4_000_000  # Some 30,000 tensors.
 
 _STORAGES: dict[str, Any] = {
     "FloatStorage": np.float32,
     "BFloat16Storage": ml_dtypes.bfloat16,
     "BoolStorage": np.bool_,
 }
+_MOST_AXES = 8
 _ENTRY_HEADER_BYTES = 30  # It ends with the lengths of the two fields between it and the data.
 
 
@@ -41,33 +41,31 @@ class _View(NamedTuple):
     strides: Shape
 
 
-class _Unpickler(pickle.Unpickler):
-    def __init__(self, path: Path, data: bytes) -> None:
-        super().__init__(io.BytesIO(data))
-        self._path = path
+def _view(storage: Any, offset: Any, shape: Any, strides: Any, *_: object) -> _View:
+    _, kind, key = storage[:3]
+    if not (isinstance(kind, str) and isinstance(key, str) and len(shape) == len(strides) <= _MOST_AXES):
+        raise ValueError("a tensor is not described as PyTorch does it")
+    if not all(type(number) is int and 0 <= number < 2**48 for number in (offset, *shape, *strides)):
+        raise ValueError("a tensor has a senseless shape")
+    return _View(kind, key, offset, tuple(shape) or (1,), tuple(strides) or (1,))
 
-    def find_class(self, module: str, name: str) -> Any:
-        if (module, name) == ("collections", "OrderedDict"):
-            return OrderedDict
-        if (module, name) == ("torch._utils", "_rebuild_tensor_v2"):
-            return lambda storage, offset, shape, strides, *_: _View(*storage, offset, shape, strides)  # type: ignore[call-arg]
-        if module == "torch" and name in _STORAGES:
-            return name
-        raise CheckpointError(
-            f"{self._path} asks for {f'{module}.{name}'!r}, which a file of weights has no need of, "
-            f"so it was not loaded; {AGAIN} from its publisher."
-        )
 
-    def persistent_load(self, reference: Any) -> tuple[str, str]:
-        _, kind, key, *_ = reference
-        return kind, key
+def _find(path: Path, module: str, name: str) -> Any:
+    if (module, name) == ("collections", "OrderedDict"):
+        return lambda: {}
+    if (module, name) == ("torch._utils", "_rebuild_tensor_v2"):
+        return _view
+    if module == "torch" and name in _STORAGES:
+        return name
+    raise CheckpointError(
+        f"{path} asks for {f'{module}.{name}'!r}, which a file of weights has no need of, "
+        f"so it was not loaded; {AGAIN} from its publisher."
+    )
 
 
 def _source(path: Path, entry: zipfile.ZipInfo, name: str, view: _View) -> Source:
     dtype = np.dtype(_STORAGES[view.kind])
-    shape, strides = tuple(view.shape) or (1,), tuple(view.strides) or (1,)
-    if not all(type(number) is int and number >= 0 for number in (view.offset, *shape, *strides)):
-        raise ValueError(f"tensor '{name}' has a senseless shape")
+    shape, strides = view.shape, view.strides
 
     def extent(sizes: Shape) -> int:
         reach = sum((size - 1) * stride for size, stride in zip(sizes, strides, strict=True))
@@ -75,8 +73,6 @@ def _source(path: Path, entry: zipfile.ZipInfo, name: str, view: _View) -> Sourc
 
     if (view.offset + extent(shape)) * dtype.itemsize > entry.file_size:
         raise ValueError(f"tensor '{name}' reaches beyond its data")
-    if entry.compress_type != zipfile.ZIP_STORED:
-        raise ValueError("it has been compressed")
     header_end = entry.header_offset + _ENTRY_HEADER_BYTES
     data_start = header_end + sum(read_values(path, header_end - 4, "<u2", 2).tolist())
 
@@ -92,14 +88,19 @@ def _source(path: Path, entry: zipfile.ZipInfo, name: str, view: _View) -> Sourc
 def _sources(path: Path, archive: zipfile.ZipFile) -> dict[str, Source]:
     # The top folder is named after whatever the file was called when it was saved.
     entries = {entry.filename.partition("/")[2]: entry for entry in archive.infolist()}
+    if any(entry.compress_type != zipfile.ZIP_STORED for entry in entries.values()):
+        raise ValueError("it has been compressed")
     if entries["data.pkl"].file_size > MAX_PICKLE_BYTES:
         raise ValueError("its list of tensors is too long")
     if "byteorder" in entries and archive.open(entries["byteorder"]).read(8) != b"little":
         raise ValueError("it is not little-endian")
-    saved = _Unpickler(path, archive.read(entries["data.pkl"])).load()
+    saved = unpickle(archive.open(entries["data.pkl"]).read(MAX_PICKLE_BYTES), partial(_find, path))
+    tensors = saved.get("state_dict", saved) if isinstance(saved, dict) else None
+    if not isinstance(tensors, dict):
+        raise ValueError("it holds no dictionary")
     sources = {}
-    for name, view in saved.get("state_dict", saved).items():
-        if not (isinstance(name, str) and isinstance(view, _View)):
+    for name, view in tensors.items():
+        if not isinstance(view, _View):
             raise ValueError(f"{name!r} is not a tensor")
         sources[name] = _source(path, entries[f"data/{view.key}"], name, view)
     return sources
@@ -110,11 +111,9 @@ def open_pytorch(path: Path) -> Checkpoint:
     try:
         with zipfile.ZipFile(path) as archive:
             return Checkpoint(str(path), _sources(path, archive), (path,))
-    except CheckpointError:
-        raise
     except OSError as error:
         raise CheckpointError(f"Cannot read {path} ({error.strerror}); {AGAIN}.") from error
-    except Exception as error:  # A damaged pickle can raise anything.
+    except (zipfile.BadZipFile, EOFError, RuntimeError, *MALFORMED) as error:  # The third, if encrypted.
         raise CheckpointError(
             f"{path} is cut short, or is not a PyTorch file that Sayso reads ({error}); {AGAIN}."
         ) from error

@@ -46,7 +46,7 @@ def assemble(
     sizes = codec_config.codebook_sizes
     if len(sizes) != config.codebooks or max(sizes) > config.codes:
         raise CheckpointError(f"The codec in {folder} does not have the codebooks in config.json; {AGAIN}.")
-    prompt = Prompt(Vocabulary(model_file(path, "tokenizer.json")), config)
+    prompt = Prompt(Vocabulary(model_file(path, "tokenizer.json"), config.vocabulary), config)
 
     precision = options.precision.settle()
     scope, codec_scope = Scope(open_checkpoint(path), precision), Scope(codec_in(folder), precision)

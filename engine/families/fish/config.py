@@ -10,7 +10,7 @@ from typing import Any
 from engine.compute.kernels import Rope
 from engine.layers.codec import StackConfig, StackNames
 from engine.layers.decoder import DecoderConfig, Names
-from engine.weights.config import Settings
+from engine.weights.config import MOST_PARTS, MOST_WINDOW, Settings
 
 _TRANSFORMER = {"n_head": 16, "head_dim": 64, "dim": 1024, "intermediate_size": 3072}
 _TRANSFORMER_CONSTANTS = {"rope_base": 10_000, "norm_eps": 1e-5}
@@ -61,8 +61,8 @@ def _transformer(settings: Settings) -> DecoderConfig:
         kv_heads=kv_heads,
         head_size=head_size,
         hidden=settings.size("intermediate_size"),
-        eps=settings.get("norm_eps", float),
-        rope_base=settings.get("rope_base", float),
+        eps=settings.positive("norm_eps"),
+        rope_base=settings.positive("rope_base"),
         rope=Rope.PAIRS,
         rounded_rope=True,
         qk_norm=settings.get("attention_qk_norm", bool, False),
@@ -101,13 +101,6 @@ class ModelConfig:
         if config.end_id >= config.vocabulary:
             raise settings.invalid("eos_token_id")
         return config
-
-
-def _sizes(settings: Settings, key: str) -> tuple[int, ...]:
-    sizes = settings.get(key, list)
-    if not sizes or not all(isinstance(size, int) and size > 0 for size in sizes):
-        raise settings.invalid(key)
-    return tuple(sizes)
 
 
 def _stack_names(sequence: str, blocks: int, first_unit: int, snake: int) -> StackNames:
@@ -151,23 +144,25 @@ class CodecConfig:
         def windowed(part: Settings, width: int) -> DecoderConfig:
             if part.size("dim") != width:
                 raise part.invalid("dim")
-            return replace(_transformer(part), window=part.size("window_size"), names=_CODEC_NAMES)
+            return replace(
+                _transformer(part), window=part.size("window_size", most=MOST_WINDOW), names=_CODEC_NAMES
+            )
 
         quantiser, latents = settings.section("quantizer"), settings.size("latent_dim")
-        down, up = _sizes(settings, "encoder_rates"), _sizes(settings, "decoder_rates")
-        dilations, narrowest = _sizes(settings, "residual_dilations"), settings.size("encoder_dim")
+        down, up = settings.sizes("encoder_rates"), settings.sizes("decoder_rates")
+        dilations, narrowest = settings.sizes("residual_dilations"), settings.size("encoder_dim")
         if math.prod(down) != math.prod(up):
             raise settings.invalid("decoder_rates")
         encoder_names = _stack_names("block", len(down), first_unit=0, snake=len(dilations))
         decoder_names = _stack_names("model", len(up), first_unit=2, snake=0)
-        residual_sizes = [quantiser.size("codebook_size")] * quantiser.size("n_codebooks")
+        residual_sizes = [quantiser.size("codebook_size")] * quantiser.size("n_codebooks", most=MOST_PARTS)
         return CodecConfig(
-            sample_rate=settings.size("sample_rate"),
+            sample_rate=settings.sample_rate("sample_rate"),
             encoder=StackConfig(narrowest, latents, down, True, dilations, encoder_names),
             decoder=StackConfig(settings.size("decoder_dim"), latents, up, True, dilations, decoder_names),
             encoder_transformer=windowed(settings.section("encoder_transformer"), narrowest << len(down)),
             frame_transformer=windowed(quantiser.section("pre_and_post_transformer"), latents),
-            factors=_sizes(quantiser, "downsample_factor"),
+            factors=quantiser.sizes("downsample_factor"),
             codebook_sizes=(quantiser.size("semantic_codebook_size"), *residual_sizes),
             code_size=quantiser.size("codebook_dim"),
         )

@@ -34,7 +34,7 @@ def load(path: Path, backend: Backend, options: LoadOptions) -> FunAsrRecogniser
         model = FunAsr(scope["model"], config)
         scope.refuse_unused()
         tokenizer = model_file(path, "tokenizer.json")
-        vocabulary = Vocabulary(tokenizer)
+        vocabulary = Vocabulary(tokenizer, config.vocabulary)
         if vocabulary.size > config.vocabulary:
             raise CheckpointError(f"{tokenizer} has more tokens than the model; {AGAIN}.")
         scope.load(backend, options)

@@ -68,7 +68,7 @@ class Tower:
         width, layers, heads, hidden = map(settings.size, keys)
         if width % heads:
             raise settings.invalid("num_attention_heads")
-        return Tower(width, layers, heads, hidden, settings.get("layer_norm_eps", float))
+        return Tower(width, layers, heads, hidden, settings.positive("layer_norm_eps"))
 
 
 @dataclass(frozen=True)

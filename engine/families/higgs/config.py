@@ -12,7 +12,7 @@ from engine.families.higgs.hubert import HubertConfig
 from engine.layers.codec import StackConfig, StackNames
 from engine.layers.decoder import DecoderConfig
 from engine.weights import model_file
-from engine.weights.config import Settings
+from engine.weights.config import MOST_SIZE, Settings
 
 TRAINED_POSITIONS = 8192  # config.json allows the 32,768 of the text model that it was made from.
 
@@ -55,12 +55,6 @@ def _expect(holds: bool, settings: Settings, key: str) -> None:
         raise settings.invalid(key)
 
 
-def _sizes(settings: Settings, key: str) -> tuple[int, ...]:
-    sizes = tuple(settings.get(key, list))
-    _expect(bool(sizes) and all(isinstance(size, int) and size > 0 for size in sizes), settings, key)
-    return sizes
-
-
 def _over(defaults: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
     sections = [
         key for key in defaults if isinstance(defaults[key], dict) and isinstance(given.get(key), dict)
@@ -74,10 +68,10 @@ def _hubert(settings: Settings) -> HubertConfig:
         layers=settings.size("num_hidden_layers"),
         heads=settings.size("num_attention_heads"),
         hidden=settings.size("intermediate_size"),
-        eps=settings.get("layer_norm_eps", float),
-        conv_channels=_sizes(settings, "conv_dim"),
-        conv_taps=_sizes(settings, "conv_kernel"),
-        conv_strides=_sizes(settings, "conv_stride"),
+        eps=settings.positive("layer_norm_eps"),
+        conv_channels=settings.sizes("conv_dim", MOST_SIZE),
+        conv_taps=settings.sizes("conv_kernel"),
+        conv_strides=settings.sizes("conv_stride"),
         position_taps=settings.size("num_conv_pos_embeddings"),
         position_groups=settings.size("num_conv_pos_embedding_groups"),
     )
@@ -122,9 +116,9 @@ class CodecConfig:
         # This section's own codebook sizes and sampling rate are left over from DAC, and wrong.
         acoustic = settings.section("acoustic_model_config")
         latents = acoustic.size("hidden_size")
-        down, up = _sizes(acoustic, "downsampling_ratios"), _sizes(acoustic, "upsampling_ratios")
+        down, up = acoustic.sizes("downsampling_ratios"), acoustic.sizes("upsampling_ratios")
         config = CodecConfig(
-            sample_rate=settings.size("sample_rate"),
+            sample_rate=settings.sample_rate("sample_rate"),
             codebooks=delay.codebooks,
             codes=settings.size("codebook_size"),
             code_size=settings.size("codebook_dim"),
@@ -133,15 +127,15 @@ class CodecConfig:
                 acoustic.size("decoder_hidden_size"), latents, up, names=StackNames(resampler="conv_t1")
             ),
             hubert=_hubert(settings.section("semantic_model_config")),
-            hubert_rate=settings.size("semantic_sample_rate"),
+            hubert_rate=settings.sample_rate("semantic_sample_rate"),
             semantic_taps=settings.size("kernel_size"),
             unit_taps=settings.size("unit_kernel_size"),
-            unit_dilations=_sizes(settings, "block_dilations"),
-            semantic_blocks=len(_sizes(settings, "strides")),
+            unit_dilations=settings.sizes("block_dilations"),
+            semantic_blocks=len(settings.sizes("strides")),
         )
         _expect(config.codes == delay.codes, settings, "codebook_size")
         _expect(math.prod(up) == math.prod(down), acoustic, "upsampling_ratios")
-        _expect(set(_sizes(settings, "strides")) == {1}, settings, "strides")
+        _expect(set(settings.sizes("strides")) == {1}, settings, "strides")
         frame = config.hubert_steps * config.hubert.hop_samples * config.sample_rate
         _expect(frame == math.prod(down) * config.hubert_rate, settings, "semantic_sample_rate")
         return config

@@ -32,7 +32,10 @@ def load(path: Path, backend: Backend, options: LoadOptions) -> CodeSynthesiser:
     folder = path if path.is_dir() else path.parent
     config = Config.read(Settings.read(model_file(path, "config.json")))
     prompt = Prompt(
-        Vocabulary(model_file(path, "tokenizer.json")), config.tokens, config.codebooks, config.codes
+        Vocabulary(model_file(path, "tokenizer.json"), config.vocabulary),
+        config.tokens,
+        config.codebooks,
+        config.codes,
     )
     # Nobody has shown that Qwen3's large activations stay within f16 on these weights.
     precision = options.precision.settle(allow_f16=False)

@@ -23,7 +23,7 @@ from engine.layers.decoder import Decoder, DecoderConfig, Names
 from engine.layers.quantiser import Codebook, Dequantiser, Quantiser, projection
 from engine.profile import Stage
 from engine.speaking.parts import CausalStream, Codec
-from engine.weights.config import Settings
+from engine.weights.config import MOST_WINDOW, Settings
 from engine.weights.loader import LoadOptions, Scope
 
 GROUPS = (2, 4, 8, 16, 32)  # A call reads a thousand million weights, however few its frames.
@@ -69,7 +69,9 @@ def _levels(settings: Settings, key: str, frame_rate: float) -> tuple[LevelConfi
     levels, steps = [], 1
     for (number, module), (_, reshape) in zip(modules[::2], modules[1::2], strict=True):
         width, heads = module.size("d_model"), module.size("num_heads")
-        seconds = module.get("context_duration", float, settings.find("causal_transformer_context_duration"))
+        seconds = module.positive("context_duration", settings.find("causal_transformer_context_duration"))
+        if not 1 <= (window := round(seconds * frame_rate * steps)) <= MOST_WINDOW:
+            raise module.invalid("context_duration")
         transformer = DecoderConfig(
             width=width,
             layers=module.size("num_layers"),
@@ -78,9 +80,9 @@ def _levels(settings: Settings, key: str, frame_rate: float) -> tuple[LevelConfi
             head_size=width // heads,
             hidden=module.size("dim_feedforward"),
             eps=1e-5,
-            rope_base=module.get("max_period", float),
+            rope_base=module.positive("max_period"),
             rope=Rope.PAIRS,
-            window=round(seconds * frame_rate * steps),
+            window=window,
             layer_norm=True,
             activation="gelu",
             names=_NAMES,
@@ -109,7 +111,7 @@ class CodecConfig:
     @staticmethod
     def read(settings: Settings, used_codebooks: int, codes: int) -> CodecConfig:
         """The language model says how many codebooks it uses, and of how many codes."""
-        rate, frame_samples = settings.size("sampling_rate"), settings.size("downsample_rate")
+        rate, frame_samples = settings.sample_rate("sampling_rate"), settings.size("downsample_rate")
         quantiser = settings.section("quantizer_kwargs")
         if quantiser.size("num_quantizers") < used_codebooks:
             raise quantiser.invalid("num_quantizers")

@@ -64,8 +64,8 @@ class Config:
             kv_heads=heads,
             head_size=backbone.width // heads,
             hidden=gpt2.size("n_inner"),
-            eps=gpt2.get("layer_norm_epsilon", float),
-            rope_base=gpt2.get("rope_base", float),
+            eps=gpt2.positive("layer_norm_epsilon"),
+            rope_base=gpt2.positive("rope_base"),
             rope=Rope.PAIRS,  # Unlike the backbone.
             layer_norm=True,
             activation="silu",

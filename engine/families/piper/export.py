@@ -19,6 +19,7 @@ import numpy as np
 from engine.compute.tensor import Array, Shape
 from engine.errors import CheckpointError
 from engine.weights.checkpoint import AGAIN, Checkpoint, file_source
+from engine.weights.config import MOST_PARTS
 from engine.weights.source import Source
 
 EMBEDDING = "enc_p.emb.weight"
@@ -51,7 +52,7 @@ class Export:
         return source.shape
 
     def geometry(self, layer: str) -> Geometry:
-        if layer not in self.convolutions:
+        if layer not in self.convolutions or self.convolutions[layer].dilation > MOST_PARTS:
             raise self.unsupported(f"it has no convolution '{layer[:-1]}'")
         return self.convolutions[layer]
 

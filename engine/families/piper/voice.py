@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from engine.errors import CheckpointError
 from engine.weights.config import Settings
 
 PAD, START, END = "_", "^", "$"
+MOST_SPEAKERS = 100_000
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Voice:
             )
         return Voice(
             weights,
-            settings.size("audio.sample_rate"),
+            settings.sample_rate("audio.sample_rate"),
             settings.get("espeak.voice", str),
             _phoneme_ids(settings),
             _clusters(settings),
@@ -83,7 +83,7 @@ def _weights_file(path: Path) -> Path:
 
 
 def _is_index(value: object) -> bool:
-    return isinstance(value, int) and value >= 0
+    return type(value) is int and value >= 0
 
 
 def _phoneme_ids(settings: Settings) -> dict[str, list[int]]:
@@ -103,7 +103,7 @@ def _clusters(settings: Settings) -> tuple[str, ...]:
 
 
 def _speakers(settings: Settings) -> dict[str, int]:
-    count = settings.size("num_speakers", 1)
+    count = settings.size("num_speakers", 1, MOST_SPEAKERS)
     if count == 1:
         return {}
     names = settings.get("speaker_id_map", dict, {}) or {str(index): index for index in range(count)}
@@ -114,6 +114,6 @@ def _speakers(settings: Settings) -> dict[str, int]:
 
 def _scale(settings: Settings, key: str, default: float) -> float:
     value = settings.get(key, float, default)
-    if not (math.isfinite(value) and value >= 0):
+    if value < 0:
         raise settings.invalid(key)
     return value

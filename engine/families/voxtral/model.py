@@ -21,7 +21,7 @@ from engine.layers.basic import Linear
 from engine.layers.conv import Conv1d
 from engine.layers.decoder import Decoder, DecoderConfig, Names
 from engine.recogniser import SAMPLE_RATE
-from engine.weights.config import Settings
+from engine.weights.config import MOST_WINDOW, Settings
 from engine.weights.loader import Scope
 
 ROW_FRAMES = 8  # Of the spectrum. The stem halves them,
@@ -35,6 +35,7 @@ SAMPLES_BEFORE = CONTEXT_FRAMES * HOP_SAMPLES + WINDOW_SAMPLES // 2
 SAMPLES_AFTER = WINDOW_SAMPLES // 2 - HOP_SAMPLES
 
 MEL_FLOOR = -6.5  # Fixed, where Whisper's follows the loudest frame.
+LONGEST_DELAY = 30  # In rows: the most that it was trained with.
 DELAY_WIDTH = 32
 DELAY_BASE = 10_000
 
@@ -60,14 +61,14 @@ class Config:
             if settings.size(key, value) != value:
                 raise settings.invalid(key)
         audio, text = settings.section("audio_config"), settings.section("text_config")
-        encoder = DecoderConfig.read(audio, window=audio.size("sliding_window"))
+        encoder = DecoderConfig.read(audio, window=audio.size("sliding_window", most=MOST_WINDOW))
         return Config(
             encoder=replace(encoder, names=ENCODER_NAMES),
-            decoder=DecoderConfig.read(text, window=text.size("sliding_window")),
+            decoder=DecoderConfig.read(text, window=text.size("sliding_window", most=MOST_WINDOW)),
             bands=audio.size("num_mel_bins"),
             vocabulary=text.size("vocab_size"),
             positions=text.size("max_position_embeddings"),
-            delay=settings.size("default_num_delay_tokens", 6),
+            delay=settings.size("default_num_delay_tokens", 6, LONGEST_DELAY),
         )
 
 

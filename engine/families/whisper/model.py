@@ -15,7 +15,7 @@ from engine.layers.attention import KeyValues, Placement, split_heads
 from engine.layers.basic import LayerNorm, Linear
 from engine.layers.conv import Conv1d
 from engine.weights import model_file
-from engine.weights.config import Settings
+from engine.weights.config import MOST_PARTS, Settings
 from engine.weights.loader import Scope
 
 ROW_SECONDS = 0.02  # Of one encoder row: two mel frames.
@@ -49,7 +49,9 @@ class Config:
         def tower(name: str, positions: str) -> Tower:
             keys = ("d_model", f"{name}_layers", f"{name}_attention_heads", f"{name}_ffn_dim", positions)
             sizes = Tower(*map(settings.size, keys))
-            if sizes.width % sizes.heads:
+            if sizes.layers > MOST_PARTS:
+                raise settings.invalid(keys[1])
+            if sizes.width % sizes.heads or sizes.heads > MOST_PARTS:
                 raise settings.invalid(keys[2])
             return sizes
 

@@ -34,15 +34,15 @@ class Tokens:
     @staticmethod
     def read(path: Path, size: int) -> Tokens:
         settings = Settings.read(model_file(path, "generation_config.json"))
-        vocabulary = Vocabulary(model_file(path, "tokenizer.json"))
+        vocabulary = Vocabulary(model_file(path, "tokenizer.json"), size)
 
         def checked(key: str, tokens: list[int]) -> list[int]:
-            if not all(isinstance(token, int) and 0 <= token < size for token in tokens):
+            if not all(type(token) is int and 0 <= token < size for token in tokens):
                 raise settings.invalid(key)
             return tokens
 
         names = ("<|startoftranscript|>", "<|endoftext|>", "<|transcribe|>", "<|notimestamps|>")
-        start, end, transcribe, untimed = checked("vocab_size", [vocabulary.control(name) for name in names])
+        start, end, transcribe, untimed = map(vocabulary.control, names)
         listed = settings.get("lang_to_id", dict) if settings.get("is_multilingual", bool, True) else {}
         codes = [_ISO_CODES.get(name.strip("<|>"), name.strip("<|>")) for name in listed]
         languages = dict(zip(codes, checked("lang_to_id", list(listed.values())), strict=True))
@@ -52,7 +52,6 @@ class Tokens:
         first = barred.copy()
         first[checked("begin_suppress_tokens", settings.get("begin_suppress_tokens", list, []))] = -np.inf
         translate, previous = map(vocabulary.find, ("<|translate|>", "<|startofprev|>"))
-        checked("vocab_size", [translate or 0, previous or 0])
         no_speech = untimed - 1  # It has two names among the checkpoints, but one place.
         return Tokens(
             vocabulary,
