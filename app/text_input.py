@@ -19,6 +19,7 @@ _MARKS = (  # UTF-32's little-endian mark begins with UTF-16's.
 _DEBRIS = re.compile(r"\ufeff|\x1b\[[0-9;?]*[A-Za-z]")  # Of joined files, and of a terminal's colours.
 _NOT_IN_TEXT = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _DOCUMENTS = (b"%PDF-", b"{\\rtf")  # Made of printable characters, but not meant to be read so.
+_MAYBE_MARKS = re.compile(r"[^\w\s\x00-\x7f]{100,}")
 
 
 class Text(NamedTuple):
@@ -45,8 +46,18 @@ def decode(data: bytes, label: str) -> Text:
             continue
         guessed = f"{label} is not UTF-8, so it was read as Windows-1252." if encoding == "cp1252" else None
         text = re.sub("\r\n?|[\x85\u2028]", "\n", text)
-        return Text(unicodedata.normalize("NFC", text), guessed)
+        return Text(composed(text), guessed)
     raise InputError(f"{label} is not plain text in an encoding that Sayso knows; save it as UTF-8 text.")
+
+
+def composed(text: str) -> str:
+    """In NFC, without any pile of accents that no language has: sorting one takes quadratic time."""
+
+    def unmarked(run: re.Match[str]) -> str:
+        marks = [each for each in run[0] if unicodedata.category(each) in ("Mn", "Mc")]
+        return run[0].translate(dict.fromkeys(map(ord, marks))) if len(marks) >= 100 else run[0]
+
+    return unicodedata.normalize("NFC", _MAYBE_MARKS.sub(unmarked, text))
 
 
 def _encodings(data: bytes) -> list[str]:

@@ -1,13 +1,13 @@
 """The measurements that recommendations rest on, in `bench.json`."""
 
-import json
-import math
-from dataclasses import asdict, astuple, dataclass
-from pathlib import Path
+from dataclasses import asdict, dataclass
+from typing import Any
 
 from app import paths
 from app.bench.hardware import Device, fingerprint
-from app.files import OutputError, atomic_path
+from app.files import OutputError
+from app.store import Store, StoreError
+from backends import DEVICES
 from engine.compute.precision import WeightType
 
 VERSION = 1
@@ -28,51 +28,53 @@ class Measurement:
     speeds: tuple[Speed, ...] = ()
 
 
-class _Newer(Exception):
-    pass
+def _store() -> Store:
+    return Store(paths.home() / "bench.json", VERSION, lambda document: bool(_parsed(document)))
 
 
-def _file() -> Path:
-    return paths.home() / "bench.json"
-
-
-def _read() -> Measurement | None:
+def _parsed(document: dict[str, Any]) -> Measurement | None:
     try:
-        document = json.loads(_file().read_bytes())
-        if document["version"] > VERSION:
-            raise _Newer
         device = Device(**document["device"])
         speeds = tuple(
-            Speed(str(entry["model"]), WeightType(entry["weights"]), entry["times_real_time"])
+            Speed(entry["model"], WeightType(entry["weights"]), entry["times_real_time"])
             for entry in document["speeds"]
         )
-        figures = [*astuple(device)[1:], *(speed.times_real_time for speed in speeds)]
-        if document["computer"] == fingerprint() and all(0 < figure < math.inf for figure in figures):
-            return Measurement(document["backend"], document["description"], device, speeds)
-    except (OSError, ValueError, KeyError, TypeError):  # Measuring again makes a new one.
-        pass
-    return None
+        found = Measurement(document["backend"], document["description"], device, speeds)
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return None
+    names = [found.backend, found.description, *(speed.model for speed in speeds)]
+    figures = [device.bytes_per_second, device.flop_per_second, device.memory_bytes]
+    figures += [speed.times_real_time for speed in speeds]
+    is_sound = (
+        device.kind in DEVICES
+        and all(isinstance(name, str) for name in names)
+        and all(type(figure) in (int, float) and 1e-30 < figure < 1e30 for figure in figures)
+    )
+    return found if is_sound else None
+
+
+def _of_this_computer(document: dict[str, Any]) -> Measurement | None:
+    return _parsed(document) if document.get("computer") == fingerprint() else None
 
 
 def load() -> Measurement | None:
     """None if there is none of this computer that this release can read."""
     try:
-        return _read()
-    except _Newer:
+        return _of_this_computer(_store().read())
+    except StoreError:
         return None
 
 
 def save(new: Measurement) -> None:
     """The speeds of other models and weight types are kept, if they are of the same device."""
+
+    def edit(document: dict[str, Any]) -> None:
+        old = _of_this_computer(document)
+        kept = old.speeds if old and (old.backend, old.description) == (new.backend, new.description) else ()
+        speeds = {(speed.model, speed.weights): asdict(speed) for speed in (*kept, *new.speeds)}
+        document.update(asdict(new), computer=fingerprint(), speeds=[*speeds.values()])
+
     try:
-        old = _read()
-    except _Newer:
-        raise OutputError(
-            f"{_file()} is from a newer Sayso, so this measurement was not kept; update Sayso, "
-            "or delete that file."
-        ) from None
-    same = old and (old.backend, old.description) == (new.backend, new.description)
-    speeds = {(s.model, s.weights): asdict(s) for s in (*(old.speeds if old and same else ()), *new.speeds)}
-    document = {"version": VERSION, "computer": fingerprint()} | asdict(new) | {"speeds": [*speeds.values()]}
-    with atomic_path(_file(), overwrite=True) as partial:
-        partial.write_text(json.dumps(document, indent=1), encoding="utf-8")
+        _store().change(edit)
+    except StoreError as error:
+        raise OutputError(f"This measurement was not kept. {error}") from error

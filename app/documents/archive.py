@@ -5,6 +5,7 @@ from pathlib import Path
 
 from lxml import etree
 
+from app.zips import read_member
 from engine.errors import InputError
 
 MOST_UNPACKED_BYTES = 500_000_000
@@ -36,8 +37,7 @@ class Archive(zipfile.ZipFile):
                 f"{self.label} holds more than {MOST_MARKUP_BYTES // 10**6} MB of text and markup "
                 "in one piece; split it into parts."
             )
-        with self.open(member) as file:
-            return file.read(member.file_size + 1)  # With no size, zlib would unpack it all at once.
+        return read_member(self, member)
 
     def xml(self, name: str) -> etree._Element:
         return etree.fromstring(self.part(name), etree.XMLParser(resolve_entities=False))

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Container, Iterable, Mapping
 
 from app.documents.document import Block, Chapter, check_length
+from app.text_input import composed
 
 _UNSEEN = re.compile(r"[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u2060\ufeff\ud800-\udfff\ufffc\ufffe\uffff]")
 _HASHES = re.compile(r"^(?:#+(?: |$))+")  # In `Document.text` they would open a chapter.
@@ -16,7 +17,7 @@ def tidied(blocks: Iterable[Block], label: str) -> list[Block]:
     kept, characters = [], 0
     for block in blocks:
         check_length(characters := characters + len(block.text), label)
-        line = " ".join(unicodedata.normalize("NFC", _UNSEEN.sub("", block.text)).split())
+        line = " ".join(composed(_UNSEEN.sub("", block.text)).split())
         if any(map(str.isalnum, line)):
             kept.append(Block(_HASHES.sub("", line), block.level))
     return kept
@@ -58,7 +59,7 @@ def with_outline(blocks: list[Block], outline: Mapping[int, str]) -> list[Block]
 
 def letters(text: str) -> str:
     """What stays the same when a title is set differently."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text).casefold()))
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", composed(text)).casefold()))
 
 
 def _heading(title: str, blocks: list[Block], start: int, outline: Container[int]) -> tuple[str, int]:

@@ -8,7 +8,7 @@ from app.documents import markup
 from app.documents.document import Contents
 
 _FRONT_MATTER = re.compile(r"\A\s*(---|\+\+\+)[ \t]*\n(\w[\w-]* ?[:=].*?\n)(?:\1|\.\.\.)[ \t]*$", re.S | re.M)
-_TITLE = re.compile(r"^title ?[:=] *[\"']?(.*?)[\"']? *$", re.MULTILINE)
+_TITLE = re.compile(r"^title ?[:=] *[\"']?(.*)$", re.MULTILINE)
 _EXTRAS = re.compile(  # Common additions to CommonMark: footnotes' marks, tick boxes and headings' ids.
     r"^\[\^[^\]\s]{1,40}\]:|\[\^[^\]\s]{1,40}\]|(?<=[-*+] )\[[ xX]\] | \{#[\w-]+\}[ \t]*$", re.MULTILINE
 )
@@ -24,4 +24,4 @@ def read(text: str) -> Contents:
     spoken = [token for token in tokens if token.type != "fence"]
     blocks, _ = markup.blocks(parser.renderer.render(spoken, parser.options, {}))
     remarks = ("Blocks of code are left out.",) if len(spoken) < len(tokens) else ()
-    return Contents(blocks, title[1] if title else "", remarks)
+    return Contents(blocks, re.sub("[\"']$", "", title[1].rstrip()) if title else "", remarks)

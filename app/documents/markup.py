@@ -15,12 +15,19 @@ _EMPTY = {"br", "hr", "img", "meta", "link", "input", "col", "wbr", "source", "a
 _UNSPOKEN = {"title", "script", "style", "nav", "svg", "rt", "rp", "template", "annotation"}
 _UNSPOKEN_ROLES = {"pagebreak", "pagenum", "noteref", "footnote", "backlink", "toc", "page-list"}
 _NOTE_MARK = re.compile(r"\s*[\[(]?(?:\d{1,3}|[*†‡]+)[\])]?\s*")
+_MOST_UNFINISHED = 20  # Tags or comments. For each, the parser searches all the rest of the page.
+# Python's parser raises on these two.
+_MARKED_SECTION = re.compile(r"<!\[(?!CDATA\[)")
+_ENDLESS_NUMBER = re.compile(r"&#\d{20,};?")
 
 
 def blocks(html: str, wanted_ids: Container[str] = ()) -> tuple[list[Block], dict[str, int]]:
     """The paragraphs, and for each of `wanted_ids` the index of the paragraph where it stands."""
     reader = _Reader(wanted_ids)
-    reader.feed(html)
+    reader.feed(_ENDLESS_NUMBER.sub("", _MARKED_SECTION.sub("<! [", html)))
+    for left in reversed(range(_MOST_UNFINISHED)):
+        rest, reader.rawdata = reader.rawdata, ""
+        reader.feed(rest.replace("<", "&lt;", 1 if left else -1))  # What never closes is text.
     reader.close()
     reader.end_block()
     return reader.blocks, reader.places
@@ -64,8 +71,7 @@ class _Reader(HTMLParser):
             self._skipped, self._skipped_depth = tag, 1
         elif tag in ("td", "th"):
             self._in_cell = True
-            if before := "".join(self._parts).rstrip(", \t\n"):
-                self._parts = [before, ", "]
+            self._end_cell()
         elif tag == "br" or (tag in _BLOCKS and self._in_cell and tag != "tr"):
             self._parts.append(" ")
         elif tag in _BLOCKS:
@@ -75,6 +81,12 @@ class _Reader(HTMLParser):
             self._link_start = len(self._parts)
         elif tag == "sup":
             self._raised = True
+
+    def _end_cell(self) -> None:
+        while self._parts:
+            if last := self._parts.pop().rstrip(", \t\n"):
+                self._parts += [last, ", "]
+                return
 
     def handle_endtag(self, tag: str) -> None:
         if self._skipped_depth:

@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -47,7 +47,7 @@ def _contents(document: pdfium.PdfDocument, label: str) -> Contents:
         raise InputError(f"The fonts in {label} do not say which letters they draw; {_NEEDS_RECOGNITION}.")
     listed = ", ".join(map(str, pictured[:8])) + (f" and {len(pictured) - 8} more" if pictured[8:] else "")
     remarks = (f"Pages that are only pictures are left out: {listed}.",) if pictured else ()
-    title = document.get_metadata_value("Title")
+    title = _title(lambda: document.get_metadata_value("Title"))
     return Contents(
         blocks(pages, list(_bookmarks(document))), "" if _FILE_NAME.search(title) else title, remarks
     )
@@ -78,5 +78,13 @@ def _bookmarks(document: pdfium.PdfDocument) -> Iterator[Bookmark]:
     deepest = 0 if sum(entry.level == 0 for entry in entries) > 1 else 1
     for entry in entries:
         place = entry.get_dest()
-        if entry.level <= deepest and place and (page := place.get_index()) is not None:
-            yield Bookmark(page, entry.get_title())
+        if entry.level <= deepest and place and (page := place.get_index()) in range(len(document)):
+            yield Bookmark(page, _title(entry.get_title))
+
+
+def _title(read_title: Callable[[], str]) -> str:
+    """Some programs cut a long title in the middle of a character."""
+    try:
+        return read_title()
+    except UnicodeDecodeError as error:
+        return error.object.decode("utf-16-le", "ignore")

@@ -29,8 +29,11 @@ def _store() -> Store:
 def _listed(document: dict[str, Any]) -> list[Folder]:
     try:
         rows = document.get("folders", {}).items()
-        return [Folder(name, Kind(row["kind"]), Path(row["path"])) for name, row in rows]
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        listed = [Folder(name, Kind(row["kind"]), Path(row["path"])) for name, row in rows]
+        if not all(_NAME.fullmatch(each.name) and b"\0" not in bytes(each.path) for each in listed):
+            raise ValueError("a name or a path that `add` would not have stored")
+        return listed
+    except (AttributeError, KeyError, TypeError, ValueError, RecursionError) as error:
         raise StoreError(
             f"{_store().path} has an entry that makes no sense; mend it, or delete it."
         ) from error
@@ -95,4 +98,8 @@ def _free_name(wanted: str | None, path: Path, others: set[str]) -> str:
 
 
 def forget(name: str) -> None:
-    _store().change(lambda document: document.get("folders", {}).pop(name, None))
+    def edit(document: dict[str, Any]) -> None:
+        if _listed(document):
+            document["folders"].pop(name, None)
+
+    _store().change(edit)

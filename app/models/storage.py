@@ -1,6 +1,7 @@
 """What Sayso makes from a model and keeps: its converted weights, each model's in a folder of their own."""
 
 import hashlib
+import os
 from pathlib import Path
 from urllib.parse import quote
 
@@ -16,7 +17,8 @@ def converted_folder(label: str, path: Path | None = None) -> Path:
     """A download goes by its label, since its path changes with its revision; any other by its folder."""
     if path is None or is_downloaded(path):
         return paths.converted_weights() / f"model-{quote(label, safe='')}"
-    folder = (path.parent if path.is_file() else path).resolve()
+    # `Path`'s own methods raise on a path that is too long, forbidden or a loop of links.
+    folder = Path(os.path.realpath(path.parent if os.path.isfile(path) else path))  # noqa: PTH113
     return paths.converted_weights() / f"folder-{hashlib.sha256(bytes(folder)).hexdigest()[:16]}"
 
 

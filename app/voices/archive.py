@@ -2,7 +2,6 @@
 
 import io
 import json
-import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from typing import Any
 import soundfile
 
 from app.files import atomic_path
+from app.zips import read_member
 from engine.compute.tensor import Array
 from engine.errors import SaysoError
 
@@ -26,7 +26,7 @@ MOST_BYTES = 20_000_000  # Twice what the longest sample can need.
 _DETAILS, _SAMPLE = "voice.json", "sample.flac"
 _MOST_DETAIL_BYTES = 1_000_000
 # What the ZIP, JSON and FLAC readers raise. RuntimeError covers an encrypted member, and libsndfile.
-_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, KeyError, ValueError, RuntimeError)
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError)
 
 
 class VoiceError(SaysoError):
@@ -41,10 +41,14 @@ class Details:
     former_names: tuple[str, ...] = ()  # A narration may still call it by one of these.
 
 
-def write(path: Path, details: Details, sound: bytes, overwrite: bool = False) -> None:
+def _json(details: Details) -> bytes:
     document = {"format": FORMAT, "version": VERSION} | vars(details)
+    return json.dumps(document, ensure_ascii=False, indent=1).encode()
+
+
+def write(path: Path, details: Details, sound: bytes, overwrite: bool = False) -> None:
     with atomic_path(path, overwrite) as partial, zipfile.ZipFile(partial, "w") as archive:
-        archive.writestr(_DETAILS, json.dumps(document, ensure_ascii=False, indent=1))
+        archive.writestr(_DETAILS, _json(details))
         archive.writestr(_SAMPLE, sound)
 
 
@@ -61,12 +65,17 @@ def read_details(path: Path) -> Details:
             raise ValueError("another format")
         if _field(document, "version", int) > VERSION:
             raise VoiceError(f"{path} was saved by a later release of Sayso; update Sayso to use it.")
-        return Details(
+        former_names = _field(document, "former_names", list | None) or ()
+        if not all(isinstance(name, str) for name in former_names):
+            raise ValueError("a former name is not text")
+        details = Details(
             _field(document, "name", str),
             _field(document, "text", str | None),
             _field(document, "consented", str),
-            tuple(map(str, _field(document, "former_names", list | None) or ())),
+            tuple(former_names),
         )
+        _json(details)  # An escape can spell half a character, which could be neither shown nor saved.
+        return details
 
 
 def read_sound(path: Path) -> bytes:
@@ -105,8 +114,7 @@ def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
 def _member(archive: zipfile.ZipFile, name: str, most_bytes: int) -> bytes:
     if archive.getinfo(name).file_size > most_bytes:
         raise VoiceError(f"{archive.filename} unpacks to more than a voice can need; export it again.")
-    with archive.open(name) as member:
-        return member.read(most_bytes + 1)
+    return read_member(archive, archive.getinfo(name))
 
 
 def _field(document: Any, name: str, kind: Any) -> Any:

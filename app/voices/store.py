@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from app import catalogue, paths
+from app.text_input import composed
 from app.voices import archive
 from app.voices.archive import SAMPLE_RATE, SUFFIX, Details, VoiceError
 from app.voices.sample import refuse_unusable
@@ -142,7 +143,7 @@ def _rewrite(path: Path, details: Details) -> ClonedVoice:
 def tidy(text: str) -> str:
     """One line, without control codes or the surrogates that stand for undecodable bytes."""
     kept = (each for each in text if each.isspace() or unicodedata.category(each) not in ("Cc", "Cs"))
-    return unicodedata.normalize("NFC", " ".join("".join(kept).split()))
+    return composed(" ".join("".join(kept).split()))
 
 
 def _key(name: str) -> str:
