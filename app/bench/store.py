@@ -42,7 +42,7 @@ def _parsed(document: dict[str, Any]) -> Measurement | None:
         found = Measurement(document["backend"], document["description"], device, speeds)
     except (ValueError, KeyError, TypeError, RecursionError):
         return None
-    names = [found.backend, found.description, *(speed.model for speed in speeds)]
+    names = [document.get("computer"), found.backend, found.description, *(speed.model for speed in speeds)]
     figures = [device.bytes_per_second, device.flop_per_second, device.memory_bytes]
     figures += [speed.times_real_time for speed in speeds]
     is_sound = (

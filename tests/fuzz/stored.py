@@ -65,7 +65,7 @@ def _read_settings(folder):
 
 def _read_bench(folder):
     recommend(Kind.RECOGNISER)
-    if bench.load() is None and bench.fingerprint().encode() in (folder / "bench.json").read_bytes():
+    if bench.load() is None and f'"{bench.fingerprint()}"'.encode() in (folder / "bench.json").read_bytes():
         raise StoreError("It is of this computer, and was passed over.")
 
 

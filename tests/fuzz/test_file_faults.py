@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from dataclasses import asdict
 
 import pytest
 
@@ -92,7 +93,11 @@ def test_a_folder_that_the_system_cannot_spell_is_passed_over(sayso_home):
     assert "models_folder must be" in settings.load().notices[0]
 
 
-@pytest.mark.parametrize("text", ["{", "[" * MANY, '{"version": 1, "device": 3}'], ids=lambda text: text[:2])
+@pytest.mark.parametrize(
+    "text",
+    ["{", "[" * MANY, '{"device": 3}', json.dumps(asdict(MEASUREMENT))],
+    ids=["cut", "deep", "senseless", "of no computer"],
+)
 def test_a_damaged_measurement_is_set_aside_by_the_next(sayso_home, text):
     stored(sayso_home, "bench.json", text)
     assert bench.load() is None
