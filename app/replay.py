@@ -10,6 +10,7 @@ import numpy as np
 
 from app import audio_output
 from app.audio_input import AudioFile
+from app.audio_input.decoders import sealed_container
 from app.events import Sound
 from app.files import atomic_path
 from app.outline import Outline
@@ -63,7 +64,7 @@ def sounds(
 def _pieces(audio: AudioFile, start_seconds: float) -> _Timed:
     if start_seconds > SEEK_BEYOND_SECONDS:
         sought = False
-        with suppress(av.FFmpegError, ValueError):
+        with suppress(av.FFmpegError, OSError, ValueError):
             for piece in _from_seek(audio, start_seconds):
                 sought = True
                 yield piece
@@ -77,8 +78,7 @@ def _pieces(audio: AudioFile, start_seconds: float) -> _Timed:
 
 def _from_seek(audio: AudioFile, start_seconds: float) -> _Timed:
     """Nothing, if the file cannot be sought in."""
-    options = {"protocol_whitelist": "file"}
-    with av.open(f"file:{audio.path}", container_options=options, metadata_errors="replace") as container:
+    with sealed_container(audio.path) as container:
         origin = (container.start_time or 0) / av.time_base
         container.seek(round((origin + start_seconds - LEAD_IN_SECONDS) * av.time_base))
         resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE)

@@ -4,7 +4,7 @@ import io
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -81,16 +81,23 @@ class _Lent(io.FileIO):
             return -1
 
 
+@contextmanager
+def sealed_container(path: Path) -> Iterator[av.container.InputContainer]:
+    """FFmpeg may open nothing by itself, so no playlist can lead it to another file or the network."""
+    options = {"protocol_whitelist": "none"}
+    with (
+        _Lent(str(path)) as file,
+        av.open(file, "r", container_options=options, metadata_errors="replace") as container,
+    ):
+        yield container
+
+
 class _Ffmpeg(Decoder):
     def __init__(self, path: Path, track: int | None) -> None:
-        self._file = _Lent(str(path))
+        self._opened = ExitStack()
         try:
-            # FFmpeg may open nothing by itself, so no playlist can lead it to another file or the network.
-            self._container = av.open(
-                self._file, "r", container_options={"protocol_whitelist": "none"}, metadata_errors="replace"
-            )
+            self._container = self._opened.enter_context(sealed_container(path))
         except (av.FFmpegError, ValueError) as error:
-            self._file.close()
             raise _Unreadable from error
         try:
             self._start(path, track)
@@ -120,8 +127,7 @@ class _Ffmpeg(Decoder):
         return self._blocks
 
     def close(self) -> None:
-        self._container.close()
-        self._file.close()
+        self._opened.close()
 
     def _frames(self) -> Iterator[av.AudioFrame]:
         reached = heard = 0.0

@@ -9,7 +9,7 @@ import soxr
 from app.audio_input import AudioFile, find_audio
 from engine.errors import AudioError
 from tests.support.data import shared
-from tests.support.media import RATE, cut, tone, write_media
+from tests.support.media import RATE, cut, hum, write_media
 
 ENCODINGS = [
     ("wav", "pcm_s16le"),
@@ -61,7 +61,7 @@ def test_wav_variants_match_libsndfile():
 @pytest.mark.parametrize(("container", "codec"), ENCODINGS)
 def test_a_file_is_decoded_by_content_whatever_its_name(tmp_path, container, codec):
     for name in ("wrong.txt", "wrong.mp3", "wrong.wav", "concat:é 100%"):
-        samples, audio = read(write_media(tmp_path / name, container, codec, [tone(3)]))
+        samples, audio = read(write_media(tmp_path / name, container, codec, [hum(3)]))
         assert pitch(samples) == pytest.approx(440, abs=1)
         assert audio.seconds == pytest.approx(3, abs=0.15)
         assert audio.warnings == []
@@ -70,7 +70,7 @@ def test_a_file_is_decoded_by_content_whatever_its_name(tmp_path, container, cod
 @pytest.mark.parametrize(("container", "codec"), ENCODINGS)
 def test_a_cut_off_file_gives_its_readable_part_and_a_warning(tmp_path, container, codec):
     options = {"movflags": "faststart"} if container == "mp4" else {}
-    samples, audio = read(cut(write_media(tmp_path / "cut", container, codec, [tone(20)], options=options)))
+    samples, audio = read(cut(write_media(tmp_path / "cut", container, codec, [hum(20)], options=options)))
     assert 7 < audio.seconds < 11
     assert pitch(samples) == pytest.approx(440, abs=1)
     assert len(audio.warnings) == 1 and "cut off" in audio.warnings[0]
@@ -78,11 +78,11 @@ def test_a_cut_off_file_gives_its_readable_part_and_a_warning(tmp_path, containe
 
 def test_an_mp4_cut_off_before_its_index_says_so(tmp_path):
     with pytest.raises(AudioError, match=r"index.*cut off"):
-        AudioFile(cut(write_media(tmp_path / "cut.m4a", "mp4", "aac", [tone(5)])))
+        AudioFile(cut(write_media(tmp_path / "cut.m4a", "mp4", "aac", [hum(5)])))
 
 
 def test_a_streamed_wav_of_unknown_length_is_not_called_cut_off(tmp_path):
-    data = bytearray(write_media(tmp_path / "a.wav", "wav", "pcm_s16le", [tone(2)]).read_bytes())
+    data = bytearray(write_media(tmp_path / "a.wav", "wav", "pcm_s16le", [hum(2)]).read_bytes())
     size_at = data.index(b"data") + 4
     data[4:8] = data[size_at : size_at + 4] = b"\xff" * 4
     (tmp_path / "a.wav").write_bytes(data)
@@ -93,7 +93,7 @@ def test_a_streamed_wav_of_unknown_length_is_not_called_cut_off(tmp_path):
 def test_sound_after_damage_keeps_its_time(tmp_path):
     noise = np.random.default_rng(0).normal(0, 0.05, 10 * RATE).astype(np.float32)
     path = write_media(
-        tmp_path / "a.flac", "flac", "flac", [np.concatenate([noise, 0 * noise[:RATE], tone(1)])]
+        tmp_path / "a.flac", "flac", "flac", [np.concatenate([noise, 0 * noise[:RATE], hum(1)])]
     )
     data = bytearray(path.read_bytes())
     data[len(data) // 3 : len(data) // 2] = bytes(len(data) // 2 - len(data) // 3)
@@ -105,22 +105,20 @@ def test_sound_after_damage_keeps_its_time(tmp_path):
 
 
 def test_vorbis_in_mp4_is_decoded(tmp_path):
-    stereo = np.stack([tone(2, rate=44_100)] * 2, axis=1)
+    stereo = np.stack([hum(2, rate=44_100)] * 2, axis=1)
     samples, _ = read(write_media(tmp_path / "a.mp4", "mp4", "vorbis", [stereo], 44_100))
     assert pitch(samples) == pytest.approx(440, abs=1)
 
 
 def test_a_track_can_be_chosen(tmp_path):
-    path = write_media(tmp_path / "a.mkv", "matroska", "flac", [tone(2, 300), tone(2, 900)], video_seconds=2)
+    path = write_media(tmp_path / "a.mkv", "matroska", "flac", [hum(2, 300), hum(2, 900)], video_seconds=2)
     assert [round(pitch(read(path, track)[0])) for track in (None, 1, 2)] == [300, 300, 900]
     with pytest.raises(AudioError, match="no track 3; it has 2 audio tracks"):
         AudioFile(path, 3)
 
 
 def test_times_stay_true_when_sound_starts_late_or_has_gaps(tmp_path):
-    path = write_media(
-        tmp_path / "a.mkv", "matroska", "pcm_s16le", [tone(2)], video_seconds=12, starts=[3, 7]
-    )
+    path = write_media(tmp_path / "a.mkv", "matroska", "pcm_s16le", [hum(2)], video_seconds=12, starts=[3, 7])
     samples, audio = read(path)
     assert [bool(level(second) > 0.1) for second in samples.reshape(-1, RATE)] == [
         n in (3, 7) for n in range(8)
@@ -129,8 +127,8 @@ def test_times_stay_true_when_sound_starts_late_or_has_gaps(tmp_path):
 
 
 def test_a_stream_that_changes_rate_and_channels_is_followed(tmp_path):
-    stereo = np.stack([tone(2, 900, 48_000)] * 2, axis=1)
-    first = write_media(tmp_path / "1", "adts", "aac", [tone(2, 300)])
+    stereo = np.stack([hum(2, 900, 48_000)] * 2, axis=1)
+    first = write_media(tmp_path / "1", "adts", "aac", [hum(2, 300)])
     second = write_media(tmp_path / "2", "adts", "aac", [stereo], 48_000)
     first.write_bytes(first.read_bytes() + second.read_bytes())
     samples, audio = read(first)
@@ -142,28 +140,28 @@ def test_a_stream_that_changes_rate_and_channels_is_followed(tmp_path):
     "gains", [(1, 1), (1, -1), (0, 1), (0, 1, 0, 0), (1, -0.8), (0, 0, 1, 0, 0, 0, 0, 0)]
 )
 def test_speech_keeps_its_level_however_the_channels_hold_it(tmp_path, gains):
-    soundfile.write(tmp_path / "a.wav", np.outer(tone(3), gains), RATE)
+    soundfile.write(tmp_path / "a.wav", np.outer(hum(3), gains), RATE)
     mixed, _ = read(tmp_path / "a.wav")
-    np.testing.assert_allclose(mixed * np.sign(mixed[1]), tone(3), atol=1e-3)
+    np.testing.assert_allclose(mixed * np.sign(mixed[1]), hum(3), atol=1e-3)
 
 
 def test_eight_planar_channels_are_decoded(tmp_path):
-    surround = np.outer(tone(2, rate=48_000), np.eye(8, dtype=np.float32)[2])
+    surround = np.outer(hum(2, rate=48_000), np.eye(8, dtype=np.float32)[2])
     samples, _ = read(write_media(tmp_path / "a.m4a", "mp4", "aac", [surround], 48_000))
-    assert level(samples) == pytest.approx(level(tone(2)), rel=0.1)
+    assert level(samples) == pytest.approx(level(hum(2)), rel=0.1)
 
 
 def test_two_speakers_on_their_own_channels_are_both_heard(tmp_path):
-    soundfile.write(tmp_path / "a.wav", np.stack([tone(1, 300), tone(1, 900) / 4], axis=1), RATE)
+    soundfile.write(tmp_path / "a.wav", np.stack([hum(1, 300), hum(1, 900) / 4], axis=1), RATE)
     spectrum = np.abs(np.fft.rfft(read(tmp_path / "a.wav")[0]))
     assert spectrum[900] == pytest.approx(spectrum[300] / 4, rel=0.01)
 
 
 def test_samples_that_are_not_numbers_do_not_spread(tmp_path):
-    samples = tone(1, rate=48_000)
+    samples = hum(1, rate=48_000)
     samples[[100, 200]] = np.nan, np.inf
     soundfile.write(tmp_path / "a.wav", samples, 48_000, "FLOAT")
-    assert level(read(tmp_path / "a.wav")[0]) == pytest.approx(level(tone(1)), rel=0.01)
+    assert level(read(tmp_path / "a.wav")[0]) == pytest.approx(level(hum(1)), rel=0.01)
 
 
 def test_a_long_file_is_decoded_in_pieces_that_are_not_kept(tmp_path):
@@ -203,7 +201,7 @@ def test_a_file_with_nothing_to_hear_is_refused_by_name_and_cause(tmp_path, capf
 
 @pytest.mark.parametrize(("container", "codec"), ENCODINGS)
 def test_random_damage_gives_sound_or_an_audio_error(tmp_path, container, codec):
-    whole = np.frombuffer(write_media(tmp_path / "a", container, codec, [tone(1)]).read_bytes(), np.uint8)
+    whole = np.frombuffer(write_media(tmp_path / "a", container, codec, [hum(1)]).read_bytes(), np.uint8)
     random = np.random.default_rng(0)
     for trial in range(20):
         data = whole.copy()
@@ -224,5 +222,5 @@ def test_a_folder_gives_its_audio_and_passes_over_the_rest(tmp_path):
         find_audio(tmp_path)
     (tmp_path / "below").mkdir()
     (tmp_path / "broken.MP3").write_text("reported later")
-    write_media(tmp_path / "below" / "unnamed", "wav", "pcm_s16le", [tone(1)])
+    write_media(tmp_path / "below" / "unnamed", "wav", "pcm_s16le", [hum(1)])
     assert find_audio(tmp_path) == [tmp_path / "below" / "unnamed", tmp_path / "broken.MP3"]

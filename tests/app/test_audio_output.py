@@ -8,7 +8,7 @@ from app import audio_output
 from app.events import Sound
 from app.files import OutputError
 from engine.errors import Cancelled
-from tests.support.media import tone
+from tests.support.media import hum
 
 
 def sounds(samples, rate):
@@ -20,7 +20,7 @@ def sounds(samples, rate):
     ("extension", "codec"), [("wav", "pcm_s16le"), ("flac", "flac"), ("MP3", "mp3"), ("opus", "opus")]
 )
 def test_chunks_become_one_file_in_the_format_of_its_extension(tmp_path, extension, codec, rate, channels):
-    samples = np.stack([tone(2, 300 * (1 + channel), rate) for channel in range(channels)], axis=1)
+    samples = np.stack([hum(2, 300 * (1 + channel), rate) for channel in range(channels)], axis=1)
     path = tmp_path / f"a.{extension}"
     assert audio_output.save(sounds(samples, rate), path) == 2
     with av.open(path) as file:
@@ -33,7 +33,7 @@ def test_chunks_become_one_file_in_the_format_of_its_extension(tmp_path, extensi
 
 def test_a_job_that_fails_leaves_the_old_file_and_nothing_else(tmp_path):
     def failing():
-        yield from sounds(tone(1)[:, None], 16_000)
+        yield from sounds(hum(1)[:, None], 16_000)
         raise Cancelled
 
     (path := tmp_path / "a.wav").write_text("old")

@@ -5,9 +5,10 @@ from contextlib import closing
 import av
 import pytest
 
+from app import replay
 from app.audio_input import AudioFile
 from engine.errors import AudioError
-from tests.support.media import tone, write_media
+from tests.support.media import hum, write_media
 
 # The comment is not UTF-8, so neither is refused merely for being text.
 PLAYLISTS = {
@@ -19,9 +20,19 @@ PLAYLISTS = {
 
 @pytest.mark.parametrize("name", PLAYLISTS)
 def test_a_playlist_that_ffmpeg_would_follow_is_refused(tmp_path, name):
-    write_media(tmp_path / "private.mp3", "mp3", "libmp3lame", [tone(2)])
+    write_media(tmp_path / "private.mp3", "mp3", "libmp3lame", [hum(2)])
     (path := tmp_path / name).write_bytes(PLAYLISTS[name])
     with av.open(str(path), container_options={"protocol_whitelist": "file"}) as followed:
         assert next(followed.decode(audio=0)).samples
     with pytest.raises(AudioError, match="not audio"), closing(AudioFile(path)):
         pass
+
+
+def test_seeking_does_not_follow_a_playlist_put_in_a_files_place(tmp_path):
+    write_media(tmp_path / "private.mp3", "mp3", "libmp3lame", [hum(2)])
+    path = write_media(tmp_path / "list", "wav", "pcm_s16le", [hum(2)])
+    with closing(AudioFile(path)) as audio:
+        path.unlink()
+        path.write_bytes(PLAYLISTS["list"])
+        with pytest.raises((av.FFmpegError, ValueError)):
+            next(replay._from_seek(audio, 1.0))

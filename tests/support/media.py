@@ -5,11 +5,14 @@ from fractions import Fraction
 import av
 import numpy as np
 
+from tests.support.sound import tone
+
 RATE = 16_000
 
 
-def tone(seconds, hertz=440.0, rate=RATE):
-    return (0.3 * np.sin(2 * np.pi * hertz * np.arange(round(seconds * rate)) / rate)).astype(np.float32)
+def hum(seconds, hertz=440.0, rate=RATE):
+    """Filling for a file, quiet enough that no codec clips it."""
+    return tone(hertz, seconds, rate, level=0.3)
 
 
 def write_media(path, container, codec, tracks, rate=RATE, video_seconds=0, starts=None, options=None):

@@ -23,8 +23,8 @@ def wait_for(condition, seconds=60):
     return value
 
 
-def tone(hertz, seconds, rate):
-    return (0.5 * np.sin(2 * np.pi * hertz * np.arange(round(seconds * rate)) / rate)).astype(np.float32)
+def tone(hertz, seconds, rate, level=0.5):
+    return (level * np.sin(2 * np.pi * hertz * np.arange(round(seconds * rate)) / rate)).astype(np.float32)
 
 
 def loud_part(samples, threshold=0.05):

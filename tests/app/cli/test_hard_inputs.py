@@ -13,7 +13,7 @@ import soundfile
 
 from app.cli import main
 from tests.support.data import joined, read_audio, shared, silence, utterances
-from tests.support.media import RATE, cut, tone, write_media
+from tests.support.media import RATE, cut, hum, write_media
 
 pytestmark = pytest.mark.weights
 
@@ -139,7 +139,7 @@ def test_two_minutes_without_a_pause_make_readable_cues(transcribe):
 
 
 def test_speech_on_a_second_track_can_be_chosen(transcribe, sentence, tmp_path):
-    path = write_media(tmp_path / "film.mp3", "matroska", "libopus", [tone(5), sentence[0]], video_seconds=5)
+    path = write_media(tmp_path / "film.mp3", "matroska", "libopus", [hum(5), sentence[0]], video_seconds=5)
     assert transcribe(path)["text"] == ""
     assert "2 audio tracks" in transcribe.messages and "--track" in transcribe.messages
     assert word_error(sentence[1], transcribe(path, "--track", "2")["text"]) < 0.1

@@ -17,7 +17,7 @@ from engine.compute.precision import DType, PrecisionChoice, WeightType
 from engine.decoding.sampling import SamplingChoice
 from engine.errors import Cancelled
 from engine.recogniser import Passage, Recogniser, RecogniserAbilities, RecognitionOptions, Word
-from tests.support.media import RATE, cut, tone
+from tests.support.media import RATE, cut, hum
 
 
 class Scripted(Recogniser):
@@ -41,8 +41,8 @@ def recogniser(tmp_path, monkeypatch):
     monkeypatch.setattr(families, "load_recogniser", lambda *given: scripted.loads.append(given) or scripted)
     monkeypatch.chdir(tmp_path)
     (tmp_path / "model").mkdir()
-    soundfile.write("a.wav", tone(1), RATE)
-    soundfile.write("b.wav", tone(2), RATE)
+    soundfile.write("a.wav", hum(1), RATE)
+    soundfile.write("b.wav", hum(2), RATE)
     return scripted
 
 
@@ -125,7 +125,7 @@ def test_the_recording_is_never_replaced_by_its_transcript(run):
 def test_files_with_one_stem_get_a_transcript_each(run, tmp_path):
     (tmp_path / "in/deep").mkdir(parents=True)
     for name, seconds in {"in/a.flac": 3, "in/b.wav": 4, "in/deep/a.wav": 5}.items():
-        soundfile.write(name, tone(seconds), RATE)
+        soundfile.write(name, hum(seconds), RATE)
     assert run("a.wav", "b.wav", "in", "--output", "out")[0] == 0
     written = {
         str(path.relative_to(tmp_path / "out")): path.read_text()[6] for path in tmp_path.rglob("*.txt")
