@@ -49,6 +49,8 @@ class Runtime:
     report: Report = lambda event: None  # Hears of downloads, conversions and fallbacks.
     cancelled: Callable[[], bool] = lambda: False  # Once true, the job raises `Cancelled` at its next step.
     accepts_licence: Callable[[Model], bool] = licences.accepted  # Asked before a restricted download.
+    # The caller has turned `auto` into names. A recommended model then gets its recommended weights, too.
+    automatic: bool = False
 
     def __post_init__(self) -> None:
         self.profile = Profile(exact=self.settings.profile)
@@ -155,10 +157,11 @@ class Runtime:
         self._advance(Progress(f"Loading {label}"))
         self._load_began = time.monotonic()
         settings, weights = self.settings, self.settings.weights
-        if asked_for == AUTO and weights is None:
+        if weights is None and (asked_for == AUTO or self.automatic):
             from app.bench.recommend import recommend
 
-            weights = recommend(kind).weights
+            best = recommend(kind)
+            weights = best.weights if asked_for in (AUTO, best.model) else None
         return LoadOptions(
             PrecisionChoice(weights, settings.activations, settings.cache),
             storage.converted_folder(label, path),

@@ -12,8 +12,6 @@ from pathlib import Path
 
 from app import paths
 
-_CARRIED = ("settings.json", "window.json", "licences.json", "pronunciation.json", "voices")
-
 
 def take_if_needed() -> str | None:
     """Moves this process and its children to a temporary folder, if need be, and returns what to say."""
@@ -29,8 +27,9 @@ def take_if_needed() -> str | None:
     else:
         return None
     stand_in = _private_folder()
-    for name in _CARRIED:
-        _carry(home / name, stand_in / name)
+    with suppress(OSError):
+        for source in (*home.glob("*.json"), home / "voices"):  # All but the library and what it owns.
+            _carry(source, stand_in / source.name)
     os.environ["SAYSO_HOME"] = str(stand_in)
     return (
         f"Sayso cannot write in {home} ({cause}), so it is working in {stand_in}, which the system may "

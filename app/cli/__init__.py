@@ -48,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(arguments: argparse.Namespace, console: Console) -> int:
     name = arguments.command.__name__.rpartition(".")[2] if arguments.command else "window"
-    if _needs_library(name, arguments) and (remark := stand_in_home.take_if_needed()):
+    if _writes_at_home(name, arguments) and (remark := stand_in_home.take_if_needed()):
         console.warn(remark)
     log.start(name)
     began = time.monotonic()
@@ -68,9 +68,9 @@ def _run(arguments: argparse.Namespace, console: Console) -> int:
     return status
 
 
-def _needs_library(command: str, arguments: argparse.Namespace) -> bool:
+def _writes_at_home(command: str, arguments: argparse.Namespace) -> bool:
     """The window sees to this itself."""
-    return command == "speak" or (command == "listen" and not arguments.file)
+    return command in ("speak", "serve") or (command == "listen" and not arguments.file)
 
 
 def _explain(error: Exception) -> str:

@@ -8,16 +8,14 @@ from contextlib import closing, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-from app import catalogue
+from app import catalogue, settings
 from app.cli.asking import accepts_licence
 from app.cli.console import Console
-from app.settings import MOST_THREADS as MOST_THREADS
-from app.settings import engine_settings
 from engine.compute.precision import DType, WeightType
 
 if TYPE_CHECKING:
     from app.recognition import Recognition
-    from app.runtime import Runtime
+    from app.runtime import EngineSettings, Runtime
 
 Number = TypeVar("Number", int, float)
 
@@ -39,28 +37,33 @@ def within(kind: type[Number], low: Number, high: Number) -> Callable[[str], Num
     return parse
 
 
-def add_engine_options(parser: argparse.ArgumentParser, kind: catalogue.Kind) -> None:
-    from backends import BACKENDS, DEVICES
-
-    names = ", ".join(model.name for model in catalogue.models(kind))
-    floats = [str(dtype) for dtype in DType if dtype.is_float]
-    add = parser.add_argument_group("where a model runs", "These override `sayso settings`.").add_argument
-    add("--model", metavar="NAME|FOLDER", help=f"{names}, or auto (default: {catalogue.default(kind).name})")
-    if any(model.licence.needs_acceptance for model in catalogue.models(kind)):
-        add("--accept-licence", action="store_true", help="accept the model's terms without being asked")
-    add("--backend", choices=["auto", *BACKENDS], help="auto is the best that works")
-    add("--device", choices=["auto", *DEVICES], help="auto is the best that works")
+def add_setting_options(parser: argparse.ArgumentParser, title: str) -> Callable[..., object]:
+    """A group with a flag for each of the engine's stored settings. Returns what adds another to it."""
+    add = parser.add_argument_group(title, "These override `sayso settings`.").add_argument
+    for name in ("backend", "device"):
+        choices = [settings.AUTO, *settings.choices(name)]
+        add(f"--{name}", type=str.lower, choices=choices, help="auto is the best that works")
     add(
         "--weights",
         type=str.lower,
-        choices=list(map(str, WeightType)),
+        choices=settings.choices("weights"),
         metavar="TYPE",
         help="how weights are stored: %(choices)s (default: the model's own choice)",
     )
+    add("--threads", type=within(int, 1, settings.MOST_THREADS), metavar="N", help="threads on the CPU")
+    return add
+
+
+def add_engine_options(parser: argparse.ArgumentParser, kind: catalogue.Kind) -> None:
+    names = ", ".join(model.name for model in catalogue.models(kind))
+    floats = [str(dtype) for dtype in DType if dtype.is_float]
+    add = add_setting_options(parser, "where a model runs")
+    add("--model", metavar="NAME|FOLDER", help=f"{names}, or auto (default: {catalogue.default(kind).name})")
+    if any(model.licence.needs_acceptance for model in catalogue.models(kind)):
+        add("--accept-licence", action="store_true", help="accept the model's terms without being asked")
     add("--activations", choices=floats, help="precision of intermediate values")
     add("--cache", choices=floats, help="precision of attention caches")
     add("--max-tokens", type=within(int, 1, 1_000_000), metavar="N", help="for each piece of audio or text")
-    add("--threads", type=within(int, 1, MOST_THREADS), metavar="N", help="threads on the CPU")
     add("--profile", action="store_true", help="afterwards, show the time that each stage took")
 
 
@@ -116,24 +119,30 @@ def _replacement(text: str) -> tuple[str, str]:
     raise argparse.ArgumentTypeError(f"'{text}' is not of the form HEARD=WANTED")
 
 
-@contextmanager
-def open_runtime(arguments: argparse.Namespace, console: Console) -> Iterator[Runtime]:
-    from app.runtime import Runtime
-
-    settings = engine_settings(
+def engine_settings(arguments: argparse.Namespace, console: Console) -> EngineSettings:
+    """The stored settings, under whichever of the engine's flags the command has."""
+    given = vars(arguments).get
+    return settings.engine_settings(
         console.warn,
         backend=arguments.backend,
         device=arguments.device,
         weights=arguments.weights and WeightType(arguments.weights),
         threads=arguments.threads,
-        activations=arguments.activations and DType(arguments.activations),
-        cache=arguments.cache and DType(arguments.cache),
-        profile=arguments.profile,
+        activations=given("activations") and DType(arguments.activations),
+        cache=given("cache") and DType(arguments.cache),
+        profile=given("profile"),
     )
+
+
+@contextmanager
+def open_runtime(arguments: argparse.Namespace, console: Console) -> Iterator[Runtime]:
+    from app.runtime import Runtime
+
+    chosen = engine_settings(arguments, console)
     asks = partial(accepts_licence, console, getattr(arguments, "accept_licence", False))
-    with closing(Runtime(settings, console.show, accepts_licence=asks)) as runtime:
+    with closing(Runtime(chosen, console.show, accepts_licence=asks)) as runtime:
         yield runtime
-        if settings.profile and runtime.profile.calls:
+        if chosen.profile and runtime.profile.calls:
             backend = runtime.backend
             # An op that the device lacks ends the job with its name, so getting here proves this.
             place = f"Every op ran on {backend.device} ({backend.name}, {backend.description})"

@@ -27,7 +27,7 @@ def add_voice_options(parser: argparse.ArgumentParser) -> None:
 
 def voice_choice(arguments: argparse.Namespace) -> VoiceChoice:
     """A folder is made absolute and `auto` is settled, since a stored choice is used again later."""
-    found = find_model(model_and_voice(arguments.model, None)[0], Kind.SYNTHESISER)
+    found = find_model(model_and_voice(arguments.model, arguments.voice)[0], Kind.SYNTHESISER)
     model = str(found) if isinstance(found, Path) else arguments.model
     if model == AUTO and not isinstance(found, Path):
         model = found.name

@@ -17,6 +17,7 @@ from app.catalogue import Source
 
 HASH = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 _BLOCK_BYTES = 1 << 22
+_HOME_PREFIX = "models--"
 _held: ContextVar[list[Path] | None] = ContextVar("roots", default=None)
 
 
@@ -47,7 +48,13 @@ def free_bytes() -> int:
 
 
 def _homes(repository: str) -> list[Path]:
-    return [each / f"models--{repository.replace('/', '--')}" for each in roots()]
+    return [each / f"{_HOME_PREFIX}{repository.replace('/', '--')}" for each in roots()]
+
+
+def holds(path: Path) -> bool:
+    """Whether it is part of a repository's download. A models folder may hold the user's own things too."""
+    every = roots()
+    return any(home.name.startswith(_HOME_PREFIX) and home.parent in every for home in path.parents)
 
 
 def matching(repository: str, pattern: str) -> list[Path]:

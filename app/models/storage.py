@@ -10,7 +10,7 @@ from app.models import cache
 
 
 def is_downloaded(path: Path) -> bool:
-    return any(path.is_relative_to(root) for root in (*cache.roots(), paths.assembled_models()))
+    return cache.holds(path) or path.is_relative_to(paths.assembled_models())
 
 
 def converted_folder(label: str, path: Path | None = None) -> Path:

@@ -65,3 +65,10 @@ def test_new_terms_or_a_damaged_record_mean_being_asked_again(sayso_home):
     assert not licences.accepted(replace(model, licence=replace(model.licence, url="a later text")))
     (sayso_home / "licences.json").write_text("[")
     assert not licences.accepted(model)
+
+
+def test_the_server_takes_the_flag_that_its_refusal_names(hub, monkeypatch, capsys):
+    monkeypatch.setattr("app.server.web.Server.run", lambda *_: None)
+    serve = ["serve", "--port", "0", "--speech-model", RESTRICTED[0].name]
+    assert main(serve) == 1 and "--accept-licence" in capsys.readouterr().err
+    assert main([*serve, "--accept-licence"]) == 0 and licences.accepted(RESTRICTED[0])

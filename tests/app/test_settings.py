@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import backends
 from app import paths, settings, stand_in_home
 from app.cli import main
+from app.models import folders
 from app.runtime import EngineSettings, Runtime
 from app.settings import Settings
 from app.store import StoreError
@@ -215,11 +216,13 @@ def test_an_unwritable_home_does_not_stop_speech(unwritable, tmp_path, capsys):
     assert "so it is working in" in capsys.readouterr().err
 
 
-def test_a_stand_in_home_has_the_settings_and_the_voices(file, tmp_path, monkeypatch):
+def test_a_stand_in_home_has_the_settings_the_added_models_and_the_voices(file, tmp_path, monkeypatch):
     def refuse(dir):
         raise PermissionError(13, "Permission denied")
 
     settings.change(theme="dark")
+    (tmp_path / "config.json").write_text('{"model_type": "whisper"}')
+    tuned = folders.add(tmp_path, "tuned")
     (file.parent / "voices/mine").mkdir(parents=True)
     (file.parent / "voices/mine/sample").write_text("sound")
     assert stand_in_home.take_if_needed() is None
@@ -227,3 +230,10 @@ def test_a_stand_in_home_has_the_settings_and_the_voices(file, tmp_path, monkeyp
     monkeypatch.setattr("tempfile.TemporaryFile", refuse)
     assert str(file.parent) in stand_in_home.take_if_needed() and paths.home() != file.parent
     assert settings.load().theme == "dark" and (paths.home() / "voices/mine/sample").read_text() == "sound"
+    assert folders.added() == [tuned]
+
+
+def test_an_unwritable_home_does_not_stop_the_server(unwritable, monkeypatch, capsys):
+    monkeypatch.setattr("app.cli.commands.serve._fetch", lambda *_: None)
+    monkeypatch.setattr("app.server.web.Server.run", lambda *_: None)
+    assert main(["serve", "--port", "0"]) == 0 and "so it is working in" in capsys.readouterr().err

@@ -3,14 +3,13 @@ from __future__ import annotations
 import argparse
 import json
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from app import catalogue, settings
+from app import catalogue
 from app.cli.actions import actions_of
 from app.cli.console import Console
-from app.cli.options import open_runtime, within
+from app.cli.options import add_setting_options, open_runtime
 
 if TYPE_CHECKING:
     from app.models.inventory import Item
@@ -39,12 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         each.add_argument("--no-check", action="store_true", help="do not run the model now")
     for each in (get, add, check):
         each.add_argument("--json", action="store_true", help="print each report as one line of JSON")
-        option = partial(each.add_argument_group("where the check runs").add_argument, type=str.lower)
-        option("--backend", choices=[settings.AUTO, *settings.choices("backend")])
-        option("--device", choices=[settings.AUTO, *settings.choices("device")])
-        option("--weights", choices=settings.choices("weights"), metavar="TYPE", help="%(choices)s")
-        option("--threads", type=within(int, 1, settings.MOST_THREADS), metavar="N")
-        each.set_defaults(activations=None, cache=None, profile=False)
+        add_setting_options(each, "where the check runs")
 
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
@@ -72,6 +66,7 @@ def _get(arguments: argparse.Namespace, console: Console) -> bool:
         for item in (inventory.recommended() if name == catalogue.AUTO else [inventory.find(name)])
     ]
     with open_runtime(arguments, console) as runtime:
+        runtime.automatic = catalogue.AUTO in arguments.names
         for item in items:
             fetched = manage.get(item, runtime.locator)
             console.say(f"Installed {item.name}" if fetched else f"{item.name} is installed, and undamaged")

@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--api-key", metavar="KEY", help=f"the key that clients must send (default: ${KEY_VARIABLE})")
     add("--speech-model", metavar="NAME|FOLDER", help="what tts-1 stands for, as --model is for whisper-1")
     add("--voice", metavar="NAME|FILE", help="what alloy and the other usual voices stand for")
+    add("--accept-licence", action="store_true", help="accept the speech model's terms without being asked")
     add_engine_options(parser, Kind.RECOGNISER)
 
 

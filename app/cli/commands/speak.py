@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from app.catalogue import AUTO
 from app.cli.console import Console
 from app.cli.options import UsageError, open_runtime
 from app.cli.voice_options import add_voice_options, voice_choice
@@ -59,6 +60,7 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
         _narration(library, script, title, arguments, console) as narration,
         open_runtime(arguments, console) as runtime,
     ):
+        runtime.automatic = arguments.model == AUTO
         events = _shown(narrate(runtime, narration, check), console)
         if arguments.output:
             for _ in events:

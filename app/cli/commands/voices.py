@@ -35,7 +35,7 @@ def _list(arguments: argparse.Namespace, console: Console) -> None:
 
     voices, faults = store.survey()
     for fault in faults:
-        console.say(f"warning: {fault}")
+        console.warn(str(fault))
     for cloned in voices:
         console.result(f"{cloned.name}\tcloned\t{cloned.text or ''}\n")
     for model in catalogue.models(catalogue.Kind.SYNTHESISER):
@@ -69,7 +69,7 @@ def _add(arguments: argparse.Namespace, console: Console) -> None:
     if not sample.holds_speech(samples):
         faults.append("The sample seems to hold no speech; check that it is the right file.")
     for fault in faults + sample.warnings(samples):
-        console.say(f"warning: {fault}")
+        console.warn(fault)
     console.say(f"Added {store.add(name, samples, text, consent=True).name}")
 
 

@@ -3,12 +3,12 @@ import re
 
 import pytest
 
-from app import catalogue, licences, paths
+from app import catalogue, licences, paths, settings
 from app.bench.recommend import Recommendation
 from app.catalogue import Ability, Kind
 from app.cli import main
 from app.locate import Locator, find_model, model_and_voice
-from app.models import cache, folders, inventory
+from app.models import cache, folders, inventory, storage
 from app.runtime import EngineSettings, Runtime
 from engine.compute.precision import WeightType
 from engine.errors import InputError
@@ -165,6 +165,40 @@ def test_auto_takes_the_recommended_model_and_its_weights(hub, models, listed, m
     path, options = Runtime(EngineSettings(weights=given, threads=1)).recogniser("auto")
     assert "whisper-small" in str(path) and options.precision.weights is used
     assert model_and_voice("auto", EVA) == (None, EVA)
+
+
+@pytest.mark.parametrize(
+    ("command", "model", "weights"),
+    [
+        ("speak Hi -o a.wav --model auto", "moss", WeightType.Q4_K),
+        ("models get auto", "moss", WeightType.Q4_K),
+        ("speak Hi -o a.wav --model moss-tts-local", "moss", None),
+        (f"speak Hi -o a.wav --model auto --voice {EVA}", EVA, None),
+    ],
+)
+def test_commands_that_settle_auto_keep_its_weights(hub, monkeypatch, tmp_path, command, model, weights):
+    def load(path, backend, options):
+        loaded.append((path.name, options.precision.weights))
+        raise InputError("That is far enough.")
+
+    loaded, best = [], {Kind.RECOGNISER: "whisper-tiny", Kind.SYNTHESISER: "moss-tts-local"}
+    monkeypatch.setattr(
+        "app.bench.recommend.recommend", lambda kind: Recommendation(best[kind], WeightType.Q4_K, "", False)
+    )
+    for name in ("load_recogniser", "load_synthesiser"):
+        monkeypatch.setattr(f"engine.families.{name}", load)
+    monkeypatch.chdir(tmp_path)
+    assert main([*command.split(), "--threads", "1"]) == 1
+    assert loaded[-1][0].startswith(model) and loaded[-1][1] is weights
+
+
+def test_a_folder_of_your_own_within_the_models_folder_is_no_download(hub, models, tmp_path):
+    settings.change(models_folder=tmp_path / "disk")
+    models("get", "whisper-tiny", "--no-check")
+    mine = own_folder(tmp_path / "disk" / "whisper-tiny")
+    assert storage.is_downloaded(Locator(print, bool).recogniser("whisper-tiny")[1])
+    assert not storage.is_downloaded(mine)  # Or its name would enter the log.
+    assert inventory.find(str(mine)).converted != inventory.find("whisper-tiny").converted
 
 
 def test_every_pin_has_a_revision_and_the_sizes_add_up():
