@@ -1,16 +1,15 @@
 """The user's pronunciation dictionary: respellings, put into a text before any model reads it."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from app import paths
-from app.files import atomic_path
+from app.store import Damaged, Store, StoreError
 from app.vocabulary import whole_phrase
 from engine.errors import InputError
 
@@ -60,24 +59,31 @@ def path() -> Path:
     return paths.home() / "pronunciation.json"
 
 
+def _store() -> Store:
+    return Store(path(), VERSION, _is_sound)
+
+
+def _is_sound(document: dict[str, Any]) -> bool:
+    entries = document.get("entries")
+    return isinstance(entries, list) and all(
+        isinstance(entry, dict) and all(isinstance(entry.get(name), str) for name in Entry._fields)
+        for entry in entries
+    )
+
+
 def load() -> Dictionary:
     """Raises `InputError` if the file is damaged, rather than let a book be read without it."""
     try:
-        stored = json.loads(path().read_bytes())
-        if stored["version"] > VERSION:
-            raise InputError(f"{path()} was written by a later Sayso; update Sayso to use it.")
-        return Dictionary.of((entry["written"], entry["spoken"]) for entry in stored["entries"])
-    except FileNotFoundError:
-        return Dictionary()
-    except OSError as error:
-        raise InputError(f"Cannot read {path()} ({error.strerror}); check its permissions.") from error
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        entries = _store().read().get("entries", [])
+    except Damaged as error:
         raise InputError(
             f"The pronunciation dictionary {path()} is damaged; mend that file, or move it away."
         ) from error
+    except StoreError as error:
+        raise InputError(str(error)) from error
+    return Dictionary.of((entry["written"], entry["spoken"]) for entry in entries)
 
 
 def save(dictionary: Dictionary) -> None:
-    stored = {"version": VERSION, "entries": [entry._asdict() for entry in dictionary.entries]}
-    with atomic_path(path(), overwrite=True) as partial:
-        partial.write_text(json.dumps(stored, ensure_ascii=False, indent=1) + "\n", encoding="utf-8")
+    entries = [entry._asdict() for entry in dictionary.entries]
+    _store().change(lambda document: document.update(entries=entries))

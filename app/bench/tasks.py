@@ -63,9 +63,8 @@ def listening(recogniser: Recogniser, folder: Path) -> list[Task]:
 
     if recogniser.abilities.streams:
         return [Task("file", from_file, 3, needed=True), Task("stream", streamed, 3, needed=True)]
-    return [
-        Task("file", from_file, 25, needed=True)
-    ]  # It may do a half minute's work, however little it hears.
+    # It may do a half minute's work, however little it hears.
+    return [Task("file", from_file, 25, needed=True)]
 
 
 def speaking(synthesiser: Synthesiser, frame_rate: float | None) -> list[Task]:

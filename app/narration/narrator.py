@@ -12,7 +12,7 @@ import numpy as np
 from app.events import Sound
 from app.narration.store import VOICE_KEY, Narration, Recipe
 from app.runtime import Runtime
-from app.voices.choice import FASTEST, SLOWEST, VoiceChoice, resolve
+from app.voices.choice import VoiceChoice, resolve
 from engine.errors import Cancelled, InputError, SaysoError
 from engine.synthesiser import Speech, SpeechOptions, Synthesiser, VoiceSample
 
@@ -65,10 +65,8 @@ class Narrator:
     def prepare(self, choice: VoiceChoice) -> tuple[Synthesiser, SpeechOptions]:
         """Raises for what is wrong with the choice, whatever the sentence."""
         if self._resolved is None or self._resolved[0] != choice:
-            if not SLOWEST <= choice.speed <= FASTEST:
-                raise InputError(f"The speed must be from {SLOWEST:g} to {FASTEST:g}, not {choice.speed:g}.")
             self._resolved = None  # The device may not hold two models.
-            self._resolved = (choice, *resolve(self._runtime, replace(choice, speed=1.0)))
+            self._resolved = (choice, *resolve(self._runtime, choice))
         return self._resolved[1:]
 
     def say(self, recipe: Recipe, attempt: int = 0, following: Iterable[Recipe] = ()) -> Iterator[Sound]:
@@ -97,8 +95,6 @@ class Narrator:
         synthesiser, options = self.prepare(choice)
         abilities = synthesiser.abilities
         options = replace(options, seed=(self._seed if choice.seed is None else choice.seed) + attempt)
-        if "speed" in abilities.options:
-            options = replace(options, speed=choice.speed)
         invents = "voice" in abilities.options and options.voice is None
         if invents:
             options = replace(options, voice=self._own_voice)

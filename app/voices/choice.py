@@ -48,13 +48,16 @@ class VoiceChoice:
 
 
 def resolve(runtime: Runtime, choice: VoiceChoice) -> tuple[Synthesiser, SpeechOptions]:
-    """The loaded model, and options that it has accepted. Cheap to call again for each sentence."""
+    """The loaded model, and options that it has accepted. Cheap to call again for each sentence.
+
+    A model with no speed of its own is asked for 1, and its sound is left for the caller to stretch.
+    """
     if not SLOWEST <= choice.speed <= FASTEST:
         raise InputError(f"The speed must be from {SLOWEST:g} to {FASTEST:g}, not {choice.speed:g}.")
     cloned = _cloned_voice(choice)
     synthesiser = runtime.synthesiser(choice.model, None if cloned else choice.voice)
     options = SpeechOptions(
-        speed=choice.speed,
+        speed=choice.speed if "speed" in synthesiser.abilities.options else 1.0,
         seed=choice.seed,
         speaker=choice.speaker,
         voice=_sample(runtime, cloned, synthesiser.abilities.needs_sample_text) if cloned else None,

@@ -49,9 +49,8 @@ def listing(model: Model) -> list[Listed]:
         raise DownloadError(f"The list of voices is damaged; delete {path}, and try again.") from error
     found = []
     for name, entry in entries:
-        with suppress(
-            KeyError, TypeError, ValueError, AttributeError
-        ):  # One odd entry must not hide the rest.
+        # One odd entry must not hide the rest.
+        with suppress(KeyError, TypeError, ValueError, AttributeError):
             if model.voice_sources(name):
                 found.append(_listed(model, name, entry))
     return sorted(found, key=lambda voice: (voice.language, voice.country, voice.name.casefold()))
@@ -78,9 +77,8 @@ def describe(model: Model, name: str) -> tuple[str, str]:
         return title, detail.removesuffix(")")
     parts = _parts(model, name)
     language = catalogue.language_name(parts["language"])
-    return parts["speaker"].replace(
-        "_", " "
-    ).title(), f"{language} · {parts['quality'].replace('x_', 'very ')}"
+    title, quality = parts["speaker"].replace("_", " ").title(), parts["quality"].replace("x_", "very ")
+    return title, f"{language} · {quality}"
 
 
 def language(model: Model, name: str) -> str:

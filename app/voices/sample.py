@@ -49,13 +49,13 @@ def warnings(samples: Array) -> list[str]:
     levels = _levels(samples)
     loud = _loud(levels)
     start_cut, end_cut = _cut_edges(levels)
+    brief = len(samples) < BRIEF_SECONDS * SAMPLE_RATE
     faults = {
         "The sample is clipped, so the voice may sound harsh; record it more quietly.": _clipped(samples),
         "The sample is very quiet; record it closer to the microphone.": loud < FAINT,
         "The sample is mostly silence, so the voice may pause a lot.": (levels < QUIET * loud).mean() > 0.6,
         "The sample starts or ends in mid-word; cut it at a pause.": start_cut or end_cut,
-        "The sample is short; 10 to 20 s gives a closer likeness.": len(samples)
-        < BRIEF_SECONDS * SAMPLE_RATE,
+        "The sample is short; 10 to 20 s gives a closer likeness.": brief,
     }
     return [text for text, found in faults.items() if found]
 

@@ -2,6 +2,7 @@ import pytest
 
 from app import pronunciation
 from app.pronunciation import Dictionary
+from app.store import StoreError
 from engine.errors import InputError
 
 DICTIONARY = Dictionary.of(
@@ -50,10 +51,17 @@ def test_the_first_stored_format_opens():
         ('{"version": 1, "entr', "damaged"),
         ("[]", "damaged"),
         ('{"version": 1, "entries": [{"written": 1, "spoken": null}]}', "damaged"),
-        ('{"version": 2}', "later Sayso"),
+        ('{"version": 2}', "newer Sayso"),
     ],
 )
 def test_a_file_that_cannot_be_used_is_an_error(text, reason):
     store(text)
     with pytest.raises(InputError, match=reason):
         pronunciation.load()
+
+
+def test_saving_leaves_a_later_releases_dictionary_as_it_is():
+    store('{"version": 2}')
+    with pytest.raises(StoreError, match="newer Sayso"):
+        pronunciation.save(DICTIONARY)
+    assert pronunciation.path().read_text("utf-8-sig") == '{"version": 2}'
