@@ -129,8 +129,8 @@ class Manuscript:
     def unsaved(self) -> Unsaved | None:
         """The least stretch of time that holds every change since `mark_saved`."""
         now = self.segments
-        start = _common(self._saved, now)
-        tail = _common(self._saved[start:][::-1], now[start:][::-1])
+        start = shared_start(self._saved, now)
+        tail = shared_start(self._saved[start:][::-1], now[start:][::-1])
         changed = self._saved[start : len(self._saved) - tail] + now[start : len(now) - tail]
         if not changed:
             return None
@@ -181,6 +181,7 @@ def _words(segments: Iterable[Segment]) -> list[Word]:
     return [word for segment in segments for word in segment.words]
 
 
-def _common(first: Sequence[Segment], second: Sequence[Segment]) -> int:
+def shared_start(first: Sequence[object], second: Sequence[object]) -> int:
+    """How many items the two begin with alike."""
     pairs = enumerate(zip(first, second, strict=False))
     return next((index for index, (a, b) in pairs if a is not b and a != b), min(len(first), len(second)))

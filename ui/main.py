@@ -35,6 +35,7 @@ def main(fixed: EngineSettings | None = None) -> int:
         raise SaysoError("There is no display to open the window on. See “sayso --help” for the commands.")
     application = QApplication(sys.argv[:1])
     application.setApplicationName("Sayso")
+    application.setDesktopFileName("sayso")  # Wayland finds the launcher, and its icon, by this.
     application.setWindowIcon(QIcon(theme.picture("sayso", "accent", 256)))
     found = (stand_in_home.take_if_needed(), *preferences.prepare(), *settings.troubles(settings.load()))
     remarks = " ".join(filter(None, found))

@@ -42,6 +42,12 @@ def live(settled, tentative="", start=0.0):
     )
 
 
+def settled_text(view):
+    cursor = QTextCursor(view.document())
+    cursor.setPosition(view._settled_position, QTextCursor.MoveMode.KeepAnchor)
+    return cursor.selection().toPlainText()
+
+
 def record(window, until):
     click(window.front.start_page.record)
     until(lambda: window.front.recording_page.dot.lit)
@@ -55,7 +61,7 @@ def test_from_record_to_an_exported_srt_though_the_engine_is_killed(window, unti
 
     def kill_at_first_text(event):
         if isinstance(event, LiveText) and event.settled and not events:
-            events.append(page.text.settled_text)
+            events.append(settled_text(page.text))
             psutil.Process(window.jobs.worker.pid).kill()
         elif isinstance(event, Restarted):
             events.append(event)
@@ -171,7 +177,7 @@ def test_only_tentative_words_are_grey_and_the_page_never_scrolls_back(applicati
         view.add(said("<b>settled 🎉 words."), said("maybe " * (turn % 2 * 18 + 1)))
         places.append(bar.value())
     assert places == sorted(places) and places[-1] > 0
-    assert view.settled_text.split() == ["<b>settled", "🎉", "words."] * 40
+    assert settled_text(view).split() == ["<b>settled", "🎉", "words."] * 40
 
     def is_grey(position):
         cursor = QTextCursor(view.document())

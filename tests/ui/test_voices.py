@@ -8,11 +8,12 @@ import soundfile
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
-from app import capture, catalogue
+from app import capture, catalogue, settings
 from app.events import Sound
 from app.voices import store
 from app.voices.archive import SAMPLE_RATE
 from app.voices.choice import VoiceChoice
+from engine.errors import AudioError
 from tests.support import moss
 from tests.support.data import utterances
 from tests.support.hub import hub as hub
@@ -124,6 +125,17 @@ def test_a_recorded_sample_that_clips_gets_a_warning_and_is_kept_only_as_a_voice
     click(maker.save_button)
     assert np.abs(store.get("Loud").sample.samples).max() > 0.9
     assert list(capture.recordings_folder().glob("*.wav")) == []
+
+
+def test_a_sample_is_recorded_with_the_microphone_in_the_settings(choices, monkeypatch):
+    def refuse(name):
+        raise AudioError(f"{name} is in use.")
+
+    settings.change(microphone="Yeti")
+    monkeypatch.setattr("ui.transcribe.choices.Recorder", refuse)
+    click(choices.voices.clone_button)
+    click((maker := choices.voices.sheet).source.record_button)
+    assert maker.trouble.words.text() == "Yeti is in use."
 
 
 def test_a_bad_sample_or_name_is_refused_in_place(choices, maker, until, tmp_path):

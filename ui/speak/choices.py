@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
+from PySide6.QtWidgets import QMenu, QWidget
 
 from app import catalogue
 from app.catalogue import Kind, Model
@@ -18,6 +18,7 @@ from ui.jobs import Jobs, Task
 from ui.models import menus
 from ui.voices.picker import VoicePicker
 from ui.voices.tuning import Tuning
+from ui.widgets import dialogs
 from ui.widgets.controls import Button, Choice, Label
 from ui.widgets.layout import STRETCH, captioned, column, frame, row
 from ui.widgets.licence import Terms
@@ -159,8 +160,8 @@ class Choices(QWidget):
 
     def _ask_for_folder(self) -> None:
         before = self._offer.model if self._offer else ""
-        folder = QFileDialog.getExistingDirectory(self, "Choose a model's folder", str(Path.home()))
-        self._choose_model(folder or (before.name if isinstance(before, Model) else str(before)))
+        folder = dialogs.ask_for_folder(self, "Choose a model's folder")
+        self._choose_model(str(folder or (before.name if isinstance(before, Model) else before)))
 
     def _show_model(self) -> None:
         from app.voices.offer import offer

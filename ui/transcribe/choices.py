@@ -1,10 +1,12 @@
 """What to transcribe with. Every instance shows the same remembered choices."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Qt
 
-from app import catalogue, sources, vocabulary
+from app import catalogue, devices, sources, vocabulary
+from app.capture import Recorder
 from app.catalogue import Kind
 from app.recognition import Recognition
 from engine.errors import AudioError
@@ -104,3 +106,8 @@ class MicrophoneChoice(Choice):
         except AudioError:  # Record says why, to someone who wants to record.
             names = []
         self.offer([("System default", ""), *((name, name) for name in names)])
+
+
+def open_microphone(notify: Callable[[str], object]) -> Recorder:
+    """The remembered one, or the system's if that is gone. Listing them first would lose a moment."""
+    return devices.or_default("input", preferences.recall(MICROPHONE), Recorder, notify)

@@ -19,7 +19,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QTextEdit
 
-from app.manuscript import Manuscript, Paragraph
+from app.manuscript import Manuscript, Paragraph, shared_start
 from app.transcript import Segment, clock
 from ui import theme
 from ui.widgets.controls import Button
@@ -91,8 +91,8 @@ class Document(QTextEdit):
         """Make `count` blocks read as these paragraphs. Returns the end of what had to change."""
         blocks = [self.document().findBlockByNumber(first + index) for index in range(count)]
         old, new = "\n".join(block.text() for block in blocks), "\n".join(each.text for each in paragraphs)
-        head = _same_start(old, new)
-        tail = _same_start(old[head:][::-1], new[head:][::-1])
+        head = shared_start(old, new)
+        tail = shared_start(old[head:][::-1], new[head:][::-1])
         cursor = QTextCursor(self.document())
         cursor.setPosition(blocks[0].position() + qt_length(old[:head]))
         stop = blocks[0].position() + qt_length(old[: len(old) - tail])
@@ -273,8 +273,3 @@ class Document(QTextEdit):
 
 def _x(line: QTextLine, position: int) -> float:
     return cast("tuple[float, int]", line.cursorToX(position))[0]
-
-
-def _same_start(first: str, second: str) -> int:
-    pairs = enumerate(zip(first, second, strict=False))
-    return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))

@@ -39,12 +39,6 @@ class LiveTextView(QTextEdit):
         self.verticalScrollBar().actionTriggered.connect(self._yield_to_reader)
         self.reset()
 
-    @property
-    def settled_text(self) -> str:
-        cursor = QTextCursor(self.document())
-        cursor.setPosition(self._settled_position, QTextCursor.MoveMode.KeepAnchor)
-        return cursor.selection().toPlainText()
-
     def reset(self) -> None:
         self._tail, self._settled_position, self._following = _Tail(), 0, True
         self._tentative: Sequence[Word] = ()

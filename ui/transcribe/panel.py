@@ -11,6 +11,7 @@ from app.library.transcripts import KIND
 from engine.errors import SaysoError
 from ui.jobs import Jobs
 from ui.panel import Panel
+from ui.transcribe.choices import open_microphone
 from ui.transcribe.queue import QueueRunner
 from ui.transcribe.queue_page import QueuePage
 from ui.transcribe.recording import Recording
@@ -125,7 +126,7 @@ class TranscribePanel(Panel):
         self.start_page.trouble.hide()
         remarks: list[str] = []
         try:
-            recorder = self.start_page.open_microphone(remarks.append)
+            recorder = open_microphone(remarks.append)
             use_remembered_channel(recorder)
             self.recording = Recording(self.jobs, self.queue, recorder, self.start_page.choices.recognition)
             self.recording.finished.connect(self._finish_recording)

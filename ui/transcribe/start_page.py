@@ -6,10 +6,9 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from app import catalogue, devices
-from app.capture import Recorder
+from app import catalogue
 from ui import preferences
-from ui.transcribe.choices import MICROPHONE, Choices, MicrophoneChoice
+from ui.transcribe.choices import Choices, MicrophoneChoice
 from ui.widgets.controls import Button, Label, Picture
 from ui.widgets.layout import STRETCH, captioned, centred, column, frame, header, row
 from ui.widgets.notice import Banner
@@ -57,10 +56,6 @@ class StartPage(QWidget):
         # Both are slow the first time, so they wait until the page is drawn.
         QTimer.singleShot(50, self, self.microphone.refresh)
         QTimer.singleShot(50, self, self._note_download)
-
-    def open_microphone(self, notify: Callable[[str], object]) -> Recorder:
-        """The remembered one, or the system's if that is gone. Listing them first would lose a moment."""
-        return devices.or_default("input", preferences.recall(MICROPHONE), Recorder, notify)
 
     def _note_download(self) -> None:
         from app import download

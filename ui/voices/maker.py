@@ -64,6 +64,7 @@ class Maker(Sheet):
 
         self.source.chosen.connect(self.open_file)
         self.source.failed.connect(self.trouble.say)
+        self.source.remarked.connect(self.trouble.say)
         self.trimmer.changed.connect(self._trimmed)
         self.text.textChanged.connect(self._edited)
         self.name.textChanged.connect(self._refresh)

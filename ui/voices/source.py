@@ -9,7 +9,7 @@ from app.capture import Recorder
 from app.transcript import clock
 from app.voices.archive import LONGEST_SECONDS
 from engine.errors import SaysoError
-from ui.transcribe.choices import MicrophoneChoice
+from ui.transcribe.choices import MicrophoneChoice, open_microphone
 from ui.transcribe.recording_page import Meter
 from ui.transport import Transport
 from ui.widgets import dialogs
@@ -23,6 +23,7 @@ ADVICE = "Speak naturally for 10 to 20 seconds, somewhere quiet. The clone copie
 class SourcePage(QWidget):
     chosen = Signal(Path)
     failed = Signal(object)
+    remarked = Signal(str)
 
     def __init__(self) -> None:
         super().__init__()
@@ -44,6 +45,7 @@ class SourcePage(QWidget):
         self._others.layout().setAlignment(Qt.AlignmentFlag.AlignVCenter)  # type: ignore[union-attr]
         lines = [(self.record_button,), (self.status,), (advice,), (self._others, self.meter)]
         self.setLayout(column(STRETCH, *(row(STRETCH, *line, STRETCH) for line in lines), STRETCH, gap=16))
+        self.microphone.refresh()
         self.show_idle()
 
     def toggle(self) -> None:
@@ -56,7 +58,7 @@ class SourcePage(QWidget):
             return
         Transport.pause_all()
         try:
-            self.recorder = Recorder(self.microphone.value or None)
+            self.recorder = open_microphone(self.remarked.emit)
         except SaysoError as error:
             self.failed.emit(error)
             return
