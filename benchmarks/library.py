@@ -11,13 +11,13 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-import psutil
 import soundfile
 
 from app.library import Library
 from app.library.transcripts import State, Transcripts
 from app.recognition import Recognition
 from app.transcript import Segment
+from benchmarks import processes
 from benchmarks.comparison import OURS, Comparison
 from engine.recogniser import Word
 
@@ -157,14 +157,8 @@ def memory(threads: int) -> list[Comparison]:
             arguments = ["transcribe", str(path), "--model", "whisper-tiny", "--threads", str(threads)]
             command = [sys.executable, "-m", "app.cli", *arguments]
             if not peaks:  # A first run may convert the weights, which would flatter the ratio.
-                subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-            child = psutil.Popen(command, stdout=subprocess.DEVNULL)
-            peak = 0
-            while child.poll() is None:
-                peak = max(peak, child.memory_info().rss)
-                time.sleep(0.01)
-            assert child.returncode == 0
-            peaks[name] = [peak / 2**20]
+                processes.run(command)
+            peaks[name] = [processes.run(command).peak_bytes / 2**20]
     ratio = peaks["3 hours"][0] / peaks["5 minutes"][0]
     return [Comparison("48 kHz stereo, peak MiB", peaks, f"{ratio:.2f} times, target 1.2", ratio <= 1.2)]
 

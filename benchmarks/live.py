@@ -47,9 +47,8 @@ class VirtualClock(Clock):
 @dataclass
 class Run:
     words: list[Word] = field(default_factory=list)
-    shown_at: list[float] = field(
-        default_factory=list
-    )  # When each word first stood in its place as it settled.
+    # When each word first stood in its place as it settled.
+    shown_at: list[float] = field(default_factory=list)
     settled_at: list[float] = field(default_factory=list)
     megabytes: list[float] = field(default_factory=list)
     busy: float = 0.0  # Processor seconds for each second of speech.

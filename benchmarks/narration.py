@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import subprocess
 import sys
 import tempfile
 import threading
@@ -27,6 +26,7 @@ from app.runtime import EngineSettings, Runtime
 from app.voices.choice import VoiceChoice
 from app.worker.speaking import Narrating
 from app.worker.supervisor import Worker
+from benchmarks import processes
 from benchmarks.comparison import OURS, Comparison
 from engine.compute.tensor import Array
 from engine.errors import Cancelled
@@ -200,13 +200,8 @@ def _command(words: int, threads: int) -> tuple[float, float]:
         Path(folder, "book.md").write_text(prose(words), encoding="utf-8")
         arguments = ["--file", f"{folder}/book.md", "-o", f"{folder}/book.m4b", "--threads", str(threads)]
         command = [sys.executable, "-m", "app.cli", "speak", *arguments]
-        began = time.perf_counter()
-        child = subprocess.Popen(command, env={**os.environ, "SAYSO_HOME": folder})
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode:
-            raise subprocess.CalledProcessError(child.returncode, command)
-        return time.perf_counter() - began, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+        seconds, peak, _ = processes.run(command, os.environ | {"SAYSO_HOME": folder})
+    return seconds, peak / 1e6
 
 
 def scale(threads: int, long_words: int = LONG_WORDS, short_words: int = SHORT_WORDS) -> list[Comparison]:

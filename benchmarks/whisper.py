@@ -5,18 +5,15 @@ import os
 import re
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
-import psutil
 import soundfile
 
 import backends
-from benchmarks import whisper_peers
+from benchmarks import processes, whisper_peers
 from benchmarks.comparison import OURS, Comparison
 from engine.families import load_recogniser
 from engine.recogniser import SAMPLE_RATE
@@ -34,21 +31,7 @@ MOST_EXTRA_JOINED_ERROR = 2.0  # and on the joined file.
 
 def _timed(command: list[str], work: Path) -> tuple[float, float, str]:
     """A whole process's seconds, peak megabytes and transcript."""
-    with tempfile.TemporaryFile() as output:
-        began, peak = time.perf_counter(), 0
-        environment = os.environ | {"SAYSO_HOME": str(work / "home")}
-        process = psutil.Popen(command, stdout=output, stderr=subprocess.DEVNULL, env=environment)
-        while process.poll() is None:
-            # Linux keeps the peak. The figure from wait4 would start at this larger process's own.
-            status = Path(f"/proc/{process.pid}/status")
-            highest = re.search(r"VmHWM:\s*(\d+)", status.read_text()) if status.exists() else None
-            peak = max(peak, 1024 * int(highest[1]) if highest else process.memory_info().rss)
-            time.sleep(0.05)
-        seconds = time.perf_counter() - began
-        if process.returncode:
-            raise SystemExit(f"This failed: {' '.join(command)}")
-        output.seek(0)
-        printed = output.read().decode()
+    seconds, peak, printed = processes.run(command, os.environ | {"SAYSO_HOME": str(work / "home")})
     text = json.loads(printed)["text"] if printed.startswith("{") else re.sub(r"\[.*? --> .*?\]", "", printed)
     return seconds, peak / 1e6, text
 
