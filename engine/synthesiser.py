@@ -20,7 +20,7 @@ class SynthesiserAbilities:
     languages: tuple[str, ...] = ()  # Empty when the model names none.
     speakers: tuple[str, ...] = ()  # Built-in speakers, where there is a choice.
     # The fields of `SpeechOptions` that it honours; setting any other is an error.
-    options: frozenset[str] = frozenset({"speed", "seed", "speaker", "max_tokens"})
+    options: frozenset[str] = frozenset({"speed", "seed", "speaker"})
     needs_sample_text: bool = False  # To clone a voice, it must be told what the sample says.
     tags: tuple[str, ...] = ()  # Style tags that users may write in their text.
 

@@ -58,7 +58,7 @@ def find(name: str) -> Folder | None:
 
 def kind_of(path: Path) -> Kind:
     """Raises `CheckpointError` unless it holds a model that Sayso can run."""
-    from engine.families.kinds import recognises
+    from engine.families import recognises
 
     return Kind.RECOGNISER if recognises(path) else Kind.SYNTHESISER
 

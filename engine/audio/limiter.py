@@ -24,9 +24,8 @@ class Limiter:
     def __init__(self, sample_rate: int, channels: int = 1) -> None:
         self._ramp = max(1, round(RAMP_SECONDS * sample_rate))
         self._past = self._ramp + round(HOLD_SECONDS * sample_rate)
-        self._kept: Array = np.zeros(
-            (self._past, channels), np.float32
-        )  # The past, then what is not yet out.
+        # The past, then what is not yet out.
+        self._kept: Array = np.zeros((self._past, channels), np.float32)
 
     def push(self, samples: Array) -> Array:
         window = np.concatenate([self._kept, samples], dtype=np.float32)

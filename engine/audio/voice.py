@@ -45,9 +45,8 @@ def _weights() -> dict[str, Array]:
         shape = struct.unpack_from(f"<{axes}i", data, at + 12)[::-1]
         at += 12 + 4 * axes + name_bytes
         values = np.frombuffer(data, "<f2" if is_half else "<f4", math.prod(shape), at)
-        weights[data[at - name_bytes : at].decode().removeprefix("_model.")] = values.astype("f4").reshape(
-            shape
-        )
+        name = data[at - name_bytes : at].decode().removeprefix("_model.")
+        weights[name] = values.astype("f4").reshape(shape)
         at += values.nbytes
     return weights
 

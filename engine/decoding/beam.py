@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.compute.tensor import Array
+from engine.compute import ops
+from engine.compute.tensor import Array, Tensor
 from engine.decoding.loops import loop_start
 from engine.layers.attention import SPAN_STEP, Placement, bucket
 
@@ -29,6 +30,13 @@ class Path:
 # From tokens `[1, W]` and their places, to each one's likeliest successors `[W, N]`, their probabilities,
 # and whatever else is to be noted of the choice, `[W, ...]`.
 Expand = Callable[[Array, Placement], tuple[Array, Array, Array]]
+
+
+def likeliest(logits: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Inside a step: each row's `count` likeliest tokens, and their probabilities."""
+    shares = ops.softmax(logits)
+    best = ops.top_k(shares, count)
+    return best, ops.take(shares, best)
 
 
 @dataclass(frozen=True)

@@ -60,6 +60,11 @@ class Draw:
         return self if self.noise is None else replace(self, noise=self.noise[:, index])
 
 
+def seeds_from(seed: int | None) -> np.random.SeedSequence:
+    """Any whole number will do, even a negative one. With none, every run differs."""
+    return np.random.SeedSequence(None if seed is None else seed % 2**64)
+
+
 def draw(sampling: Sampling, random: np.random.Generator, *shape: int) -> Draw:
     """On the host: what `sample` needs for logits of this shape."""
     if sampling.temperature < COLDEST or sampling.top_k == 1:
@@ -102,3 +107,11 @@ def sample(logits: Tensor, given: Draw) -> Tensor:
         shares = ops.softmax(ops.take(logits, candidates) * given.coldness)
         scores = shares * ops.step(shares + given.limits - ops.cumsum(shares)) * given.noise
     return ops.take(candidates, ops.argmax(scores).reshape(*logits.shape[:-1], -1))
+
+
+def sample_with_probability(logits: Tensor, given: Draw) -> tuple[Tensor, Tensor]:
+    """As `sample`, with each choice's probability, which is NaN where the model's numbers overflowed."""
+    logits = logits.astype(DType.F32)
+    # Among NaNs a GPU may choose -1, and the next step looks the choice up before the host has seen it.
+    chosen = ops.clip(sample(logits, given).astype(DType.F32), 0, logits.shape[-1] - 1).astype(DType.I32)
+    return chosen, ops.take(ops.softmax(logits), chosen)

@@ -1,4 +1,4 @@
-"""The model families. This is the only place where one is named from outside its own folder."""
+"""The model families. Only this file and `controls.py` name one from outside its own folder."""
 
 from importlib import import_module
 from pathlib import Path
@@ -8,14 +8,14 @@ from engine.compute.backend import Backend
 from engine.errors import CheckpointError
 from engine.recogniser import Recogniser
 from engine.synthesiser import Synthesiser
-from engine.weights import model_file
+from engine.weights import folder_of, model_file
 from engine.weights.config import Settings
 from engine.weights.loader import LoadOptions
 
 # By `model_type` in config.json. Each package has `load(path, backend, options)`, and is imported only
 # when it is used, to keep start-up short.
-_RECOGNISERS = {"whisper": "whisper", "fun_asr_nano": "fun_asr", "voxtral_realtime": "voxtral"}
-_SYNTHESISERS = {
+RECOGNISERS = {"whisper": "whisper", "fun_asr_nano": "fun_asr", "voxtral_realtime": "voxtral"}
+SYNTHESISERS = {
     "moss_tts_local": "moss",
     "piper": "piper",
     "fish_qwen3_omni": "fish",
@@ -26,30 +26,41 @@ _SYNTHESISERS = {
 def _model_type(path: Path) -> str:
     if not path.exists():
         raise CheckpointError(f"{path} does not exist; give a model's name or its folder.")
-    folder = path if path.is_dir() else path.parent
+    folder = folder_of(path)
     if path.suffix == ".onnx" or (not (folder / "config.json").exists() and any(folder.glob("*.onnx"))):
         return "piper"
     return Settings.read(model_file(path, "config.json")).get("model_type", str)
 
 
-def _family(path: Path, families: dict[str, str], job: str) -> str:
+def usable_type(path: Path, families: dict[str, str], job: str) -> str:
     model_type = _model_type(path)
     if model_type not in families:
         raise CheckpointError(
             f"{path} holds a '{model_type}' model, which Sayso cannot use to {job}; "
             f"choose one of these kinds: {', '.join(families)}."
         )
-    return f"{__name__}.{families[model_type]}"
+    return model_type
+
+
+def recognises(path: Path) -> bool:
+    """False for a synthesiser. Raises `CheckpointError` if it is neither."""
+    return usable_type(path, RECOGNISERS | SYNTHESISERS, "transcribe or speak") in RECOGNISERS
+
+
+def _package(model_type: str) -> str:
+    return f"{__name__}.{(RECOGNISERS | SYNTHESISERS)[model_type]}"
 
 
 def load_recogniser(path: Path, backend: Backend, options: LoadOptions) -> Recogniser:
     """`path` is a model's folder, or its weights file."""
-    return import_module(_family(path, _RECOGNISERS, "transcribe")).load(path, backend, options)
+    model_type = usable_type(path, RECOGNISERS, "transcribe")
+    return import_module(_package(model_type)).load(path, backend, options)
 
 
 def load_synthesiser(path: Path, backend: Backend, options: LoadOptions) -> Synthesiser:
     """`path` is a model's folder, or its weights file."""
-    return import_module(_family(path, _SYNTHESISERS, "speak")).load(path, backend, options)
+    model_type = usable_type(path, SYNTHESISERS, "speak")
+    return import_module(_package(model_type)).load(path, backend, options)
 
 
 class StandIn(Protocol):
@@ -62,4 +73,4 @@ class StandIn(Protocol):
 
 
 def stand_in(model_type: str) -> StandIn:
-    return cast(StandIn, import_module(f"{__name__}.{(_RECOGNISERS | _SYNTHESISERS)[model_type]}.stand_in"))
+    return cast(StandIn, import_module(f"{_package(model_type)}.stand_in"))

@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from engine.decoding.sampling import Sampling
-from engine.families import _SYNTHESISERS, _family, _model_type
+from engine.families import SYNTHESISERS, usable_type
 from engine.synthesiser import SynthesiserAbilities
 
 _TALKERS = {"fish": "FishTalker", "higgs": "HiggsTalker", "moss": "MossTalker"}
@@ -28,17 +28,15 @@ class Controls:
 
 def synthesiser_type(path: Path) -> str:
     """The `model_type` of a folder or weights file. Raises `CheckpointError` unless it can speak."""
-    _family(path, _SYNTHESISERS, "speak")
-    return _model_type(path)
+    return usable_type(path, SYNTHESISERS, "speak")
 
 
 def controls(model_type: str, voice: Path | None = None) -> Controls:
     """`voice` is the file of a voice that is a model in itself, where it is at hand."""
-    family = _SYNTHESISERS[model_type]
+    family = SYNTHESISERS[model_type]
     if family in _TALKERS:
         talker = getattr(import_module(f"engine.families.{family}.talker"), _TALKERS[family])
-        hints = {"language": bool(talker.languages), "duration_seconds": talker.takes_duration}
-        options = frozenset({"seed", "voice", "sampling", "max_tokens", *filter(hints.get, hints)})
+        options = talker.options()
         return Controls(options, talker.languages, tags=talker.tags.offered, sampling=talker.sampling)
     if voice is None:
         return Controls()

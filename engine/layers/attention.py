@@ -47,13 +47,11 @@ def place(
     positions = np.atleast_1d(starts).astype(np.int32)[:, None] + np.arange(steps, dtype=np.int32)
     newest = positions[:, -1:]
     span = min(length, bucket(int(newest.max()) + 1, SPAN_STEP))
-    held = (newest - (newest - np.arange(span, dtype=np.int32)) % length)[
-        :, None
-    ]  # The position in each row.
+    # The position that each row holds.
+    held = (newest - (newest - np.arange(span, dtype=np.int32)) % length)[:, None]
     oldest = np.maximum(positions - (window or length) + 1, 0)
-    return Placement(
-        positions, positions % length, (held >= oldest[..., None]) & (held <= positions[..., None]), lane
-    )
+    mask = (held >= oldest[..., None]) & (held <= positions[..., None])
+    return Placement(positions, positions % length, mask, lane)
 
 
 @dataclass(frozen=True)

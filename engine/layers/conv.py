@@ -88,22 +88,6 @@ class ConvTranspose1d:
         self._conv = Conv1d(scope, folded, None if bias is None else Source.join([bias] * stride))
         self.context = self._conv.context  # Earlier input steps that an output sees.
 
-    @staticmethod
-    def of(
-        scope: Scope,
-        inputs: int,
-        outputs: int,
-        taps: int,
-        *,
-        stride: int,
-        trim: int | Sides = 0,
-        bias: bool = True,
-    ) -> ConvTranspose1d:
-        """From the scope's `weight` and `bias`."""
-        weight = scope.tensor("weight", inputs, outputs, taps)
-        offsets = scope.tensor("bias", outputs) if bias else None
-        return ConvTranspose1d(scope, weight, offsets, stride=stride, trim=trim)
-
     def __call__(self, x: Tensor, trim: Sides | None = None) -> Tensor:
         """`trim` replaces the layer's own. Whole strides that are trimmed are not computed."""
         before, after = trim or self.trim

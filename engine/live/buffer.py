@@ -6,7 +6,7 @@ from collections import deque
 import numpy as np
 
 from engine.audio.gate import LEAD, LONGEST_BLIP, TAIL, Frame, Judge, Piece
-from engine.audio.voice import FRAME_SAMPLES, FRAME_SECONDS
+from engine.audio.voice import FRAME_SAMPLES, FRAME_SECONDS, finite
 from engine.compute.tensor import Array
 
 
@@ -18,7 +18,7 @@ class Framer:
         self._rest: Array = np.zeros(0, np.float32)
 
     def frames(self, chunk: Array) -> list[Frame]:
-        samples = np.concatenate([self._rest, np.nan_to_num(chunk, posinf=0, neginf=0)], dtype=np.float32)
+        samples = np.concatenate([self._rest, finite(chunk)], dtype=np.float32)
         whole = len(samples) // FRAME_SAMPLES * FRAME_SAMPLES
         self._rest = samples[whole:]
         return list(self._judge.frames(samples[:whole].reshape(-1, FRAME_SAMPLES))) if whole else []

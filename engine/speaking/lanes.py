@@ -20,9 +20,8 @@ from engine.profile import Stage
 from engine.speaking.context import Context, cache_length
 from engine.speaking.parts import Talker
 
-GPU_LANES = (
-    16  # On an H200, a 4B model's step takes 3.0 ms for one row, 4.8 for 8, 5.1 for 16 and 6.1 for 32.
-)
+# On an H200, a 4B model's step takes 3.0 ms for one row, 4.8 for 8, 5.1 for 16 and 6.1 for 32.
+GPU_LANES = 16
 MEMORY_SHARE = 1 / 3  # Of what is free. A voice's encoder, or a recogniser, may want the rest.
 ATTEMPTS = 4  # At a piece that the model ends before its first frame.
 SPARE_STEPS = 2  # The step that says stop, and one that is queued ahead.

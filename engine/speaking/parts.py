@@ -46,6 +46,12 @@ class Talker(ABC):
     takes_duration: bool = False
     needs_sample_text: bool = False
 
+    @classmethod
+    def options(cls) -> frozenset[str]:
+        """The fields of `SpeechOptions` that it honours, known before its weights are read."""
+        hints = {"language": bool(cls.languages), "duration_seconds": cls.takes_duration}
+        return frozenset({"seed", "voice", "sampling", "max_tokens", *filter(hints.get, hints)})
+
     @abstractmethod
     def voice_rows(self, voice: Voice | None) -> Array:
         """`[N, W]`: the start of the prompt, as far as it depends on nothing but the voice."""

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from engine.decoding.bpe import Vocabulary
@@ -27,6 +27,24 @@ class Tags:
     pattern: re.Pattern[str] = _NEVER  # Any tag. A group named `seconds` is the time that the tag takes.
     styles: re.Pattern[str] = _NEVER  # These open a sentence, and hold until a new style or speaker.
     speakers: re.Pattern[str] = _NEVER  # One holds until the next, wherever it stands.
+
+
+class InForce:
+    """Follows the speaker and the styles through a text, a part at a time."""
+
+    def __init__(self, tags: Tags) -> None:
+        self._is_speaker, self._is_style = tags.speakers.fullmatch, tags.styles.fullmatch
+        self._speaker = self._styles = ""
+
+    def carried_into(self, opening: Sequence[str], later: Sequence[str]) -> str:
+        """The tags to repeat before the next part, given its own: those before its words, and the rest."""
+        own_styles = "".join(filter(self._is_style, opening))
+        if any(map(self._is_speaker, opening)):
+            self._speaker = self._styles = ""
+        carried = self._speaker + ("" if own_styles else self._styles)
+        self._styles = "" if any(map(self._is_speaker, later)) else own_styles or self._styles
+        self._speaker = next(filter(self._is_speaker, reversed([*opening, *later])), self._speaker)
+        return carried
 
 
 @dataclass(frozen=True)
@@ -58,22 +76,16 @@ def pieces(text: str, language: str, tags: Tags) -> Iterator[Piece]:
     """Nothing, if the text has no words outside its tags."""
     text = _UNSAID.sub("", text)
     found = tags.pattern.finditer(text)
-    speaker, styles = "", ""
+    in_force = InForce(tags)
     for piece in _packed(_parts(tags.pattern.sub(_MARK, text), text, language, tags)):
         own = [next(found) for _ in range(piece.text.count(_MARK))]
         names = [tag.group() for tag in own]
-        opening = names[: _opening_tags(piece.text)]
-        own_styles = "".join(filter(tags.styles.fullmatch, opening))
-        if any(map(tags.speakers.fullmatch, opening)):
-            speaker = styles = ""
+        opening = _opening_tags(piece.text)
+        carried = in_force.carried_into(names[:opening], names[opening:])
         words = piece.text.split(_MARK)
         said = "".join(part + name for part, name in zip(words, [*names, ""], strict=True))
         held = sum(float(tag.groupdict().get("seconds") or 0) for tag in own)
-        yield replace(
-            piece, text=speaker + ("" if own_styles else styles) + said, seconds=piece.seconds + held
-        )
-        styles = "" if any(map(tags.speakers.fullmatch, names[len(opening) :])) else own_styles or styles
-        speaker = next(filter(tags.speakers.fullmatch, reversed(names)), speaker)
+        yield replace(piece, text=carried + said, seconds=piece.seconds + held)
 
 
 def _opening_tags(marked: str) -> int:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from engine.speaking.pieces import Tags
+from engine.speaking.pieces import InForce, Tags
 from engine.text.sentences import Sentence, sentences
 
 _MASK = "\ufffc"  # Over each character of a tag, so that none is cut or taken for words, and nothing moves.
@@ -14,7 +14,7 @@ _OPENING = re.compile(rf"[{_MASK}\s]*")
 def standalone_sentences(text: str, language: str, tags: Tags) -> Iterator[Sentence]:
     """Tags between sentences go to the next one, or to the last."""
     masked = tags.pattern.sub(lambda tag: _MASK * len(tag.group()), text)
-    speaker, styles, done = "", "", 0
+    in_force, done = InForce(tags), 0
     found = sentences(masked, language)
     sentence = next(found, None)
     while sentence:
@@ -24,14 +24,9 @@ def standalone_sentences(text: str, language: str, tags: Tags) -> Iterator[Sente
         words_start = lead.end() if lead else sentence.start
         opening = _names(tags, text[done:words_start])
         later = _names(tags, text[words_start:stop])
-        own_styles = "".join(filter(tags.styles.fullmatch, opening))
-        if any(map(tags.speakers.fullmatch, opening)):
-            speaker = styles = ""
-        before = speaker + ("" if own_styles else styles) + "".join(_names(tags, text[done : sentence.start]))
+        before = in_force.carried_into(opening, later) + "".join(_names(tags, text[done : sentence.start]))
         after = "".join(_names(tags, text[sentence.stop : stop]))
         yield replace(sentence, text=before + " ".join(text[sentence.start : sentence.stop].split()) + after)
-        styles = "" if any(map(tags.speakers.fullmatch, later)) else own_styles or styles
-        speaker = next(filter(tags.speakers.fullmatch, reversed(opening + later)), speaker)
         sentence, done = following, stop
 
 

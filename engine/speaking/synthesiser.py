@@ -10,7 +10,7 @@ import numpy as np
 
 from engine.compute.backend import Backend
 from engine.compute.tensor import Array
-from engine.decoding.sampling import Sampling
+from engine.decoding.sampling import Sampling, seeds_from
 from engine.errors import BackendUnavailable, InputError
 from engine.profile import Stage
 from engine.speaking.lanes import ATTEMPTS, GPU_LANES, SPARE_STEPS, Lanes, Take
@@ -56,12 +56,11 @@ class CodeSynthesiser(Synthesiser):
         self.lanes = 1 if backend.device == "cpu" or backend.emulated else GPU_LANES
         self._samples = EncodedSamples(codec)
         self._idle: _Seat | None = None
-        hints = {"language": bool(talker.languages), "duration_seconds": talker.takes_duration}
         self.abilities = SynthesiserAbilities(
             codec.sample_rate,
             codec.channels,
             languages=talker.languages,
-            options=frozenset({"seed", "voice", "sampling", "max_tokens", *filter(hints.get, hints)}),
+            options=talker.options(),
             needs_sample_text=talker.needs_sample_text,
             tags=talker.tags.offered,
         )
@@ -112,7 +111,7 @@ class CodeSynthesiser(Synthesiser):
             chain([first], rest),
             options,
             options.sampling.settle(self.talker.sampling),
-            np.random.SeedSequence(None if options.seed is None else options.seed % 2**64),
+            seeds_from(options.seed),
             wanted and wanted / sum(piece.seconds for piece in split()),
         )
 

@@ -82,11 +82,20 @@ class Checkpoint:
         return source
 
 
+def folder_of(path: Path) -> Path:
+    """A model is given by its folder, or by a file in it."""
+    return path if path.is_dir() else path.parent
+
+
+def unreadable(path: ModelFile, error: OSError) -> CheckpointError:
+    return CheckpointError(f"Cannot read {path} ({error.strerror}); {AGAIN}.")
+
+
 def read_json(path: ModelFile) -> dict[str, Any]:
     try:
         value = json.loads(path.read_bytes())
     except OSError as error:
-        raise CheckpointError(f"Cannot read {path} ({error.strerror}); {AGAIN}.") from error
+        raise unreadable(path, error) from error
     except (ValueError, RecursionError) as error:
         raise CheckpointError(f"{path} is not valid JSON ({error}); {AGAIN}.") from error
     if not isinstance(value, dict):
@@ -102,7 +111,7 @@ def read_values(path: Path, offset: int, dtype: Any, count: int) -> Array:
             file.seek(offset)
             complete = file.readinto(value.view(np.uint8).data) == value.nbytes
     except OSError as error:
-        raise CheckpointError(f"Cannot read {path} ({error.strerror}); {AGAIN}.") from error
+        raise unreadable(path, error) from error
     if not complete:
         raise CheckpointError(f"{path} is cut short; {AGAIN}.")
     return value
@@ -148,7 +157,7 @@ def _safetensors_sources(path: Path) -> Iterable[Source]:
 
 def open_safetensors(path: Path) -> Checkpoint:
     """The file given, or a folder's `model.safetensors`, or the shards that its index names."""
-    folder = path if path.is_dir() else path.parent
+    folder = folder_of(path)
     single, index = folder / "model.safetensors", folder / "model.safetensors.index.json"
     is_whole = path.suffix == ".safetensors" and "-of-" not in path.stem
     files = [path if is_whole else single]

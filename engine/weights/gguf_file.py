@@ -12,7 +12,15 @@ from gguf import GGML_QUANT_SIZES, GGMLQuantizationType, dequantize
 from engine.compute.precision import WeightType
 from engine.compute.tensor import Array
 from engine.errors import CheckpointError
-from engine.weights.checkpoint import AGAIN, Checkpoint, Embedded, file_source, numpy_type, read_values
+from engine.weights.checkpoint import (
+    AGAIN,
+    Checkpoint,
+    Embedded,
+    file_source,
+    numpy_type,
+    read_values,
+    unreadable,
+)
 from engine.weights.gguf_header import MALFORMED, Entry, Header
 from engine.weights.source import Source
 
@@ -87,6 +95,6 @@ def open_gguf(path: Path) -> Checkpoint:
         }
         return Checkpoint(str(path), tensors, (path,), _embedded(path, header.values))
     except OSError as error:
-        raise CheckpointError(f"Cannot read {path} ({error.strerror}); {AGAIN}.") from error
+        raise unreadable(path, error) from error
     except MALFORMED as error:
         raise CheckpointError(f"{path} is not a GGUF file that Sayso reads ({error}); {AGAIN}.") from error

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from engine.errors import CheckpointError
-from engine.weights.checkpoint import Checkpoint, ModelFile, open_safetensors
+from engine.weights.checkpoint import Checkpoint, ModelFile, folder_of, open_safetensors
 
 
 def _gguf_file(path: Path) -> Path | None:
@@ -31,7 +31,7 @@ def model_file(path: Path, name: str) -> ModelFile:
     """A file that the model at `path` must have, found without needing its safetensors to be there."""
     weights = _gguf_file(path)
     if weights is None:
-        return (path if path.is_dir() else path.parent) / name
+        return folder_of(path) / name
     file = open_checkpoint(weights).file(name)
     if not file.exists():
         raise CheckpointError(

@@ -16,7 +16,7 @@ import numpy as np
 from engine.compute.precision import WeightType
 from engine.compute.tensor import Array, Shape
 from engine.errors import CheckpointError
-from engine.weights.checkpoint import AGAIN, Checkpoint, read_values
+from engine.weights.checkpoint import AGAIN, Checkpoint, read_values, unreadable
 from engine.weights.pickled import MALFORMED, unpickle
 from engine.weights.source import Source
 
@@ -112,7 +112,7 @@ def open_pytorch(path: Path) -> Checkpoint:
         with zipfile.ZipFile(path) as archive:
             return Checkpoint(str(path), _sources(path, archive), (path,))
     except OSError as error:
-        raise CheckpointError(f"Cannot read {path} ({error.strerror}); {AGAIN}.") from error
+        raise unreadable(path, error) from error
     except (zipfile.BadZipFile, EOFError, RuntimeError, *MALFORMED) as error:  # The third, if encrypted.
         raise CheckpointError(
             f"{path} is cut short, or is not a PyTorch file that Sayso reads ({error}); {AGAIN}."

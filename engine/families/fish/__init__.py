@@ -13,7 +13,7 @@ from engine.families.fish.model import LanguageModel
 from engine.families.fish.prompt import Prompt
 from engine.families.fish.talker import FishTalker
 from engine.speaking.synthesiser import CodeSynthesiser
-from engine.weights import model_file, open_checkpoint
+from engine.weights import folder_of, model_file, open_checkpoint
 from engine.weights.checkpoint import AGAIN, Checkpoint
 from engine.weights.config import Settings
 from engine.weights.loader import LoadOptions, Scope
@@ -40,7 +40,7 @@ def load(path: Path, backend: Backend, options: LoadOptions) -> CodeSynthesiser:
 def assemble(
     path: Path, codec_in: Callable[[Path], Checkpoint], backend: Backend, options: LoadOptions
 ) -> CodeSynthesiser:
-    folder = path if path.is_dir() else path.parent
+    folder = folder_of(path)
     config = ModelConfig.read(Settings.read(model_file(path, "config.json")))
     codec_config = CodecConfig.read(CodecConfig.settings_in(folder))
     sizes = codec_config.codebook_sizes

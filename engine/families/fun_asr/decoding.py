@@ -9,12 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from engine.audio.ahead import mapped
-from engine.compute import ops
 from engine.compute.backend import Backend
-from engine.compute.precision import DType
 from engine.compute.tensor import Array, Tensor
 from engine.decoding.loops import loop_start
-from engine.decoding.sampling import Draw, sample
+from engine.decoding.sampling import Draw, sample_with_probability
 from engine.families.fun_asr.features import features
 from engine.families.fun_asr.model import FunAsr, kept_rows
 from engine.families.fun_asr.prompt import Prompt
@@ -148,10 +146,7 @@ class Reader:
             self._prefill(*map(chunk.of, inputs), chunk.at, self.cache)
 
     def _choose(self, tokens: Tensor, at: Placement, cache: list[KeyValues]) -> tuple[Tensor, Tensor]:
-        logits = self.model.logits(tokens, at, cache)
-        # Among NaNs a GPU may choose -1, and the next step looks the choice up before the host has seen it.
-        token = ops.relu(sample(logits, Draw()).astype(DType.F32)).astype(DType.I32)
-        return token, ops.take(ops.softmax(logits), token)
+        return sample_with_probability(self.model.logits(tokens, at, cache), Draw())
 
     def _generate(
         self, readings: list[Reading], first: int, starts: Array, limit: int, meanwhile: Callable[[], None]

@@ -42,6 +42,7 @@ def load(path: Path, backend: Backend, options: LoadOptions) -> CodeSynthesiser:
         scope = Scope(open_checkpoint(path), options.precision.settle(allow_f16=False))
         model, decoder = declare(scope, config)
         scope.refuse_unused(*SKIPPED)
-        talker = HiggsTalker(backend, model, Vocabulary(model_file(path, "tokenizer.json")))
+        vocabulary = Vocabulary(model_file(path, "tokenizer.json"), config.vocabulary)
+        talker = HiggsTalker(backend, model, vocabulary)
         scope.load(backend, options)
         return CodeSynthesiser(backend, talker, HiggsCodec(backend, decoder, _codec_scope(scope), options))

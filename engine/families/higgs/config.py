@@ -11,7 +11,7 @@ from engine.families.higgs.delay import Delay
 from engine.families.higgs.hubert import HubertConfig
 from engine.layers.codec import StackConfig, StackNames
 from engine.layers.decoder import DecoderConfig
-from engine.weights import model_file
+from engine.weights import folder_of, model_file
 from engine.weights.config import MOST_SIZE, Settings
 
 TRAINED_POSITIONS = 8192  # config.json allows the 32,768 of the text model that it was made from.
@@ -151,7 +151,7 @@ class Config:
 
     @staticmethod
     def read(path: Path) -> Config:
-        folder = path if path.is_dir() else path.parent
+        folder = folder_of(path)
         settings = Settings.read(model_file(path, "config.json"))
         text, audio = settings.section("text_config"), settings.section("audio_encoder_config")
         delay = Delay(audio.size("num_codebooks"), audio.size("vocab_size") - 2)

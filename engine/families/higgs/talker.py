@@ -9,14 +9,12 @@ from engine.compute.precision import DType
 from engine.compute.tensor import Array, Tensor
 from engine.decoding.bpe import Vocabulary
 from engine.decoding.sampling import Draw, Sampling, draw
-from engine.errors import CheckpointError
 from engine.families.higgs.model import NO_TEXT, LanguageModel
 from engine.families.higgs.tags import TAGS, refuse_unknown_tags
 from engine.layers.attention import KeyValues, Placement
 from engine.profile import Stage
 from engine.speaking.parts import Hints, Talker, Voice
 from engine.speaking.pieces import encode_with_controls
-from engine.weights.checkpoint import AGAIN
 
 MARKERS = ("tts", "ref_text", "ref_audio", "text", "audio")
 
@@ -56,8 +54,6 @@ class HiggsTalker(Talker):
         return encode_with_controls(self._vocabulary, text, TAGS.offered)
 
     def _token_rows(self, tokens: list[int]) -> Array:
-        if max(tokens) >= self.model.config.vocabulary:
-            raise CheckpointError(f"tokenizer.json has more tokens than the model's weights; {AGAIN}.")
         # The begin marks are not embedded. Those of the prompt's last row start the delay pattern.
         rows = np.full((len(tokens), 1 + self._pattern.codebooks), self._pattern.begin, np.int32)
         rows[:, 0] = tokens

@@ -10,7 +10,7 @@ from engine.families.moss.model import TIED_COPIES, Config, Network
 from engine.families.moss.prompt import Prompt
 from engine.families.moss.talker import MossTalker
 from engine.speaking.synthesiser import CodeSynthesiser
-from engine.weights import model_file, open_checkpoint
+from engine.weights import folder_of, model_file, open_checkpoint
 from engine.weights.config import Settings
 from engine.weights.loader import LoadOptions, Scope
 
@@ -29,7 +29,7 @@ def _codec_folder(folder: Path) -> Path:
 
 
 def load(path: Path, backend: Backend, options: LoadOptions) -> CodeSynthesiser:
-    folder = path if path.is_dir() else path.parent
+    folder = folder_of(path)
     config = Config.read(Settings.read(model_file(path, "config.json")))
     prompt = Prompt(
         Vocabulary(model_file(path, "tokenizer.json"), config.vocabulary),

@@ -18,7 +18,7 @@ import numpy as np
 
 from engine.compute.tensor import Array, Shape
 from engine.errors import CheckpointError
-from engine.weights.checkpoint import AGAIN, Checkpoint, file_source
+from engine.weights.checkpoint import AGAIN, Checkpoint, file_source, unreadable
 from engine.weights.config import MOST_PARTS
 from engine.weights.source import Source
 
@@ -81,7 +81,7 @@ def read_export(path: Path) -> Export:
         graph = onnx.load_model_from_string(data).graph
         stored = {source.name: source for source in _float_tensors(path, data, graph.initializer)}
     except OSError as error:
-        raise CheckpointError(f"Cannot read {path} ({error.strerror}); {AGAIN}.") from error
+        raise unreadable(path, error) from error
     except (DecodeError, ValueError, TypeError) as error:
         raise CheckpointError(f"{path} is damaged or cut short ({error}); {AGAIN}.") from error
 

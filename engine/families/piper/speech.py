@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.audio.limiter import Limiter
 from engine.compute.tensor import Array
+from engine.decoding.sampling import seeds_from
 from engine.errors import CheckpointError, InputError
 from engine.families.piper.phonemes import Phonemiser
 from engine.families.piper.vits import Vits
@@ -96,7 +97,7 @@ class Piper(Synthesiser):
             raise InputError(NOTHING_TO_SAY)
 
     def _chunks(self, text: str, options: SpeechOptions, speaker: int) -> Iterator[tuple[Array, float]]:
-        noise = np.random.default_rng(None if options.seed is None else options.seed % 2**64)
+        noise = np.random.default_rng(seeds_from(options.seed))
         reached = 0.0
         for utterance in self.utterances(text):
             if utterance.pause_seconds:

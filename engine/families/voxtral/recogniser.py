@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.audio.ahead import Stock
 from engine.compute.tensor import Array
-from engine.decoding.sampling import Sampling
+from engine.decoding.sampling import Sampling, seeds_from
 from engine.errors import InputError
 from engine.families.voxtral import gate, language
 from engine.families.voxtral.lanes import Lanes, make_room
@@ -93,7 +93,7 @@ class VoxtralRecogniser(Recogniser):
         runner, config = self._runner, self._runner.model.config
         delay = options.delay_ms // ROW_MS if options.delay_ms else config.delay
         sampling = _sampling(options)
-        random = np.random.default_rng(None if options.seed is None else options.seed % 2**64)
+        random = np.random.default_rng(seeds_from(options.seed))
         longest = config.positions - (ROWS_BEFORE + RETRY_SILENCE + delay + ROWS_AFTER)
 
         # A seed's noise and a limit on tokens would each depend on where lanes cut the recording.

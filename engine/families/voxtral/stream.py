@@ -9,12 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.compute import ops
 from engine.compute.backend import Backend, Result
-from engine.compute.precision import DType
 from engine.compute.state import Slot, StateList
 from engine.compute.tensor import Array, Tensor
-from engine.decoding.sampling import Draw, Sampling, draw, sample
+from engine.decoding.sampling import Draw, Sampling, draw, sample_with_probability
 from engine.families.voxtral import model as network
 from engine.families.voxtral.model import ROW_SAMPLES, ROW_STEPS, SAMPLES_AFTER, SAMPLES_BEFORE, Voxtral
 from engine.families.voxtral.tokens import BEGIN, END, PAD, WORD
@@ -73,10 +71,8 @@ class Runner:
     def _chosen(
         self, tokens: Tensor, rows: Tensor, at: Placement, cache: list[KeyValues], gains: list[Slot], by: Draw
     ) -> tuple[Tensor, Tensor]:
-        logits = self.model.logits(self.model.decode(tokens, rows, at, cache, gains)).astype(DType.F32)
-        # Among NaNs the choice may fall outside the vocabulary, and must not be used as an index.
-        chosen = ops.clip(sample(logits, by).astype(DType.F32), 0, logits.shape[-1] - 1).astype(DType.I32)
-        return chosen, ops.take(ops.softmax(logits), chosen)
+        logits = self.model.logits(self.model.decode(tokens, rows, at, cache, gains))
+        return sample_with_probability(logits, by)
 
     @contextmanager
     def borrow(self, window: int | None) -> Iterator[State]:

@@ -1,4 +1,4 @@
-"""Greedy decoding of several windows at once, each in its own lane of the state."""
+"""Decoding windows: several at once, greedily, each in its own lane of the state; or one, by beam search."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,8 +10,9 @@ from engine.compute import ops
 from engine.compute.backend import Backend
 from engine.compute.precision import DType
 from engine.compute.tensor import Array, Tensor
-from engine.decoding.beam import Search
+from engine.decoding.beam import Search, likeliest
 from engine.decoding.loops import loop_start
+from engine.decoding.sampling import Draw, sample_with_probability
 from engine.families.whisper.model import State, Whisper, features
 from engine.families.whisper.tokens import Tokens
 from engine.layers.attention import Placement, bucket, place
@@ -85,23 +86,20 @@ class Decoder:
         wanted = np.tile([self.tokens.no_speech, *self.tokens.languages.values()], (start.shape[0], 1))
         return ops.take(ops.softmax(logits.astype(DType.F32)), ops.constant(wanted))
 
+    def _allowed(self, logits: Tensor, is_first: bool) -> Tensor:
+        return logits + ops.constant(self.tokens.barred_first if is_first else self.tokens.barred)
+
     def _choose(
         self, tokens: Tensor, at: Placement, state: State, rows: int | None, is_first: bool
     ) -> tuple[Tensor, ...]:
         logits, queries = self.model.decode(tokens, at, state, rows)
-        barred = ops.constant(self.tokens.barred_first if is_first else self.tokens.barred)
-        shares = ops.softmax(logits + barred)
-        token = ops.argmax(logits + barred)
-        return token, ops.take(shares, token), queries
+        return *sample_with_probability(self._allowed(logits, is_first), Draw()), queries
 
     def _likeliest(
         self, tokens: Tensor, at: Placement, state: State, rows: int | None, is_first: bool
     ) -> tuple[Tensor, ...]:
         logits, queries = self.model.branch(tokens, at, state, rows)
-        barred = ops.constant(self.tokens.barred_first if is_first else self.tokens.barred)
-        shares = ops.softmax(logits + barred)
-        best = ops.top_k(shares, tokens.shape[1])
-        return best, ops.take(shares, best), queries
+        return *likeliest(self._allowed(logits, is_first), tokens.shape[1]), queries
 
     def read(self, windows: Sequence[Array], choose: ChooseLanguage, brief: Brief) -> list[Reading]:
         """Decode up to `lanes` windows of samples."""
@@ -114,11 +112,9 @@ class Decoder:
         zeros = np.zeros(len(windows), np.int32)
         heard = self._listen(zeros[:, None] + self.tokens.start, place(zeros, 1, length), state, rows).get()
         readings = []
-        for lane, (no_speech, *shares) in enumerate(heard.tolist()):
-            total = sum(shares) or 1
-            language = choose(
-                lane, {code: share / total for code, share in zip(self.tokens.languages, shares, strict=True)}
-            )
+        for lane, (no_speech, *chances) in enumerate(heard.tolist()):
+            total, by_code = sum(chances) or 1, zip(self.tokens.languages, chances, strict=True)
+            language = choose(lane, {code: chance / total for code, chance in by_code})
             readings.append(Reading(language, no_speech, keys[lane].get()[0]))
 
         prompts = np.array([self.tokens.prompt(reading.language, brief.translate) for reading in readings])
@@ -142,13 +138,14 @@ class Decoder:
 
         for chosen in self.backend.ahead(steps()):
             with self.backend.profile.stage(Stage.SAMPLE):
-                for reading, token, share, query in zip(
-                    readings, *[part.get() for part in chosen], strict=True
-                ):
+                tokens, shares, queries = (part.get()[:, 0] for part in chosen)
+                for reading, token, share, query in zip(readings, tokens, shares, queries, strict=True):
                     if not reading.done:
-                        reading.add(int(token[0]), float(share[0]), query[0], self.tokens.end, limit)
+                        reading.add(int(token), float(share), query, self.tokens.end, limit)
             if all(reading.done for reading in readings):
                 break
+        if not all(share > 0 for share in shares):
+            self.backend.reset(state.text)  # A NaN there spoils later windows even from behind the mask.
         return readings
 
     def _search(self, reading: Reading, brief: Brief, stored: int, last_token: int, most: int) -> bool:

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from engine.decoding.sampling import Sampling, SamplingChoice, draw, sample
+from engine.compute import ops
+from engine.decoding.sampling import Draw, Sampling, SamplingChoice, draw, sample, sample_with_probability
 from engine.errors import InputError
 
 SHARES = np.array([0.06, 0.4, 0.04, 0.25, 0.1, 0.15])
@@ -40,6 +41,14 @@ def test_tokens_are_drawn_as_often_as_the_rule_says(backend, sampling, kept):
 def test_a_seed_repeats_and_another_does_not(backend):
     first, again, other = (drawn(backend, Sampling(1.0, 4, 0.9), seed).tolist() for seed in (1, 1, 2))
     assert first == again != other
+
+
+@pytest.mark.parametrize(("picked", "kept"), [(-1, 0), (3, 3), (6, 5)])
+def test_whatever_a_device_picks_the_token_is_in_the_vocabulary(backend, monkeypatch, picked, kept):
+    monkeypatch.setattr(ops, "argmax", lambda logits: ops.constant(np.array([[picked]])))
+    token, probability = backend.compile(sample_with_probability)(np.log(SHARES)[None], Draw())
+    assert token.get().item() == kept
+    assert probability.get().item() == pytest.approx(SHARES[kept], rel=1e-3)
 
 
 def test_a_choice_overrides_only_what_it_sets():

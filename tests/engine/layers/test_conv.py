@@ -60,6 +60,7 @@ def test_convolution_matches_pytorch(backend, taps, stride, dilation, padding, g
 def test_transposed_convolution_matches_pytorch(backend, taps, stride, trim, biased):
     x, tensors = random(2, 5, 9), {"weight": random(5, 3, taps)} | ({"bias": random(3)} if biased else {})
     scope = scope_of(**tensors)
-    layer = ConvTranspose1d.of(scope, 5, 3, taps, stride=stride, trim=trim, bias=biased)
+    weight, bias = scope.tensor("weight", 5, 3, taps), scope.tensor("bias", 3) if biased else None
+    layer = ConvTranspose1d(scope, weight, bias, stride=stride, trim=trim)
     whole = functional.conv_transpose1d(x, **tensors, stride=stride)
     check(backend, scope, layer, x, whole[..., trim[0] : whole.shape[2] - trim[1]])

@@ -80,6 +80,11 @@ def test_what_cannot_be_said_is_refused_before_any_sound(piper, text, options, r
         next(piper.speak(text, SpeechOptions(**options)))
 
 
+def test_a_limit_on_tokens_is_refused_rather_than_ignored(piper):
+    with pytest.raises(InputError, match="does not take a limit on tokens"):
+        piper.check(SpeechOptions(max_tokens=5))
+
+
 def test_speaking_works_again_after_a_cancel(piper, monkeypatch):
     expected = sound(piper, "Hello.")
     stream = piper.speak("A sentence that is long enough for several chunks.", SpeechOptions())
