@@ -1,5 +1,6 @@
 """A graph under construction, and the views that carry our axis order into ggml's."""
 
+import ctypes
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,13 @@ MAX_NODES = 65_536
 MAX_INPUTS = 4_096
 _ROUNDED_ROWS = 16  # Up to this many, CUDA rounds the inputs of an f32 product to 10 bits.
 _FINE_SCALE = 1024.0  # Lifts what f16 rounds away out of its subnormal range.
+
+# Other Vulkan kernels abort on, or misread, a view that does not start at a multiple of the device's
+# alignment, which is at most this.
+_VULKAN_ALIGNMENT = 256
+_TAKE_ANY_OFFSET = frozenset(
+    ("view_4d", "reshape_4d", "permute", "cont", "cast", "cpy", "set_rows", "add", "sub", "mul", "div")
+)
 
 # Between ops ggml keeps every float as f32; masks are f16, added to the scores.
 HOST_TYPES = {DType.I32: Type.I32, DType.BOOL: Type.F16}
@@ -42,7 +50,14 @@ class Graph:
         self.constants: list[tuple[int, Array]] = []
 
     def op(self, name: str, *arguments: Any) -> int:
-        return getattr(self.g, name)(self.context.pointer, *arguments)
+        function = getattr(self.g, name)
+        if self.device == "vulkan" and name not in _TAKE_ANY_OFFSET:
+            pairs = zip(function.argtypes[1:], arguments, strict=True)
+            arguments = tuple(self._aligned(x) if x and kind is ctypes.c_void_p else x for kind, x in pairs)
+        return function(self.context.pointer, *arguments)
+
+    def _aligned(self, tensor: int) -> int:
+        return self.op("cont", tensor) if node(tensor).view_offs % _VULKAN_ALIGNMENT else tensor
 
     def schedule(self, tensor: int) -> int:
         """Run `tensor`, and all that it needs, before anything scheduled later."""
@@ -124,7 +139,9 @@ class Graph:
         return self.op("add", coarse, self.op("scale_bias", self.op("add", *fine), 1 / _FINE_SCALE, 0.0))
 
     def _plain_product(self, weights: int, x: int, dtype: DType) -> int:
+        if self.device == "vulkan":  # It ignores a gap between one matrix of a batch and the next.
+            weights, x = (self.typed(part, Type(node(part).type)) for part in (weights, x))
         result = self.op("mul_mat", weights, x)
-        if dtype is not DType.F16:
+        if dtype is not DType.F16 or self.device == "vulkan":
             self.g.mul_mat_set_prec(result, PRECISION_F32)
         return result

@@ -126,7 +126,7 @@ class Queue:
                 upload(tensor, value)
         if g.backend_graph_compute_async(handle, graph) != 0:
             raise BackendUnavailable(
-                f"A step failed on {self._device}; run `sayso doctor` to check the device."
+                f"A step failed on {self._device}; run “sayso doctor” to check the device."
             )
         berth.results, berth.addresses, berth.in_use = results, addresses[len(sent) :], in_use
         self._running.append(self._idle.pop())

@@ -9,6 +9,7 @@ from engine.compute import ops
 from engine.compute.kernels import Rope
 from engine.compute.precision import FULL, DType, Precision, WeightType
 from engine.compute.tensor import ShapeError
+from engine.layers.attention import KeyValues
 from tests.support.steps import assert_close, f32_tolerance, load, normal, run
 
 FLOATS = {DType.F32: 1e-5, DType.F16: 4e-3, DType.BF16: 3e-2}
@@ -215,6 +216,43 @@ def test_linear_and_embedding_match_numpy_in_every_weight_type(backend, kind, ac
         assert_close(run(backend, lambda x: ops.linear(x, table), x), x @ w.T, tolerance)
     ids = np.array([[66, 0, 5], [5, 1, 30]])
     assert_close(run(backend, lambda ids: ops.embedding(table, ids), ids), w[ids], tolerance)
+
+
+@pytest.mark.parametrize(
+    "op",
+    [
+        lambda x, ids, w: ops.take(x, ids),
+        lambda x, ids, w: ops.embedding(w, ids),
+        lambda x, ids, w: ops.linear(x, w),
+        lambda x, ids, w: ops.dot_rows(x, x),
+        lambda x, ids, w: ops.softmax(x),
+        lambda x, ids, w: ops.cumsum(x),
+        lambda x, ids, w: ops.argmax(x),
+        lambda x, ids, w: ops.top_k(x, 3),
+        lambda x, ids, w: ops.swiglu(x),
+        lambda x, ids, w: ops.layer_norm(x, x[0], x[0], 1e-5),
+        lambda x, ids, w: ops.rms_norm(x, x[0], 1e-5),
+        lambda x, ids, w: ops.rope(x[None, None], ids[:1, :1], 100.0, Rope.HALVES),
+        lambda x, ids, w: ops.attention(*[x[None, :, None]] * 3),
+    ],
+)
+def test_an_operand_that_starts_inside_another_tensor_is_read_like_one_of_its_own(backend, op):
+    x, ids, w = normal(4, 6), np.arange(12).reshape(4, 3) % 5, load(backend, "table", normal(5, 6))
+    alone = run(backend, lambda x, ids: op(x, ids, w), x[1:], ids[1:])
+    assert_close(run(backend, lambda x, ids: op(x[1:], ids[1:], w), x, ids), alone, 1e-6)
+
+
+@pytest.mark.parametrize("steps", [1, 3])
+def test_one_query_or_several_attend_over_the_start_of_a_longer_cache(backend, steps):
+    q, k, v = normal(1, steps, 4, 16), normal(1, 8, 2, 16, seed=1), normal(1, 8, 2, 16, seed=2)
+
+    def recalled(q, k, v, rows, cache):
+        cache.write(k, v, rows)
+        return cache.recall(q, 8)
+
+    actual = run(backend, recalled, q, k, v, np.arange(8)[None], KeyValues.new(backend, 1, 32, 2, 16, FULL))
+    alone = run(backend, ops.attention, q, k, v)
+    assert_close(actual, alone, f32_tolerance(backend))
 
 
 @pytest.mark.parametrize("kind", ["f32", "bf16", "q8_0"])

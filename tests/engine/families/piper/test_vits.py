@@ -57,6 +57,7 @@ def test_a_row_sounds_the_same_in_a_batch(network):
 
 
 def test_the_first_chunk_comes_before_the_rest_is_computed(network, backend):
+    network.vocoder_chunks = CPU_VOCODER_CHUNKS  # A GPU's would hold most of so short a text.
     _, chunks = network.generate([some_ids(200)], SCALES, [np.random.default_rng(0)])
     next(chunks)
     assert backend.profile.calls["step"] == 1
