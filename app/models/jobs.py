@@ -17,4 +17,10 @@ class Checking(Job):
         from app.models import inventory
         from app.models.check import check
 
-        yield check(engine.runtime, inventory.find(self.name), verified=self.verified)
+        runtime = engine.runtime
+        runtime.automatic = True  # A model may have been recommended only with smaller weights.
+        try:
+            report = check(runtime, inventory.find(self.name), verified=self.verified)
+        finally:
+            runtime.automatic = False
+        yield report
