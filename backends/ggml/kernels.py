@@ -219,7 +219,10 @@ class GgmlKernels:
         return self.graph.reshape(result, (*x.shape[:-1], weight.shape[0]))
 
     def dot_rows(self, a: Tensor, b: Tensor) -> int:
-        return self.graph.product(self.graph.dense(b), self.graph.dense(a), DType.F32)
+        # Rows that all meet the same `b` are one matrix. Vulkan could not share `b` along the outermost axis.
+        rows = self._matrix(a) if b.ndim == 2 else self.graph.dense(a)
+        product = self.graph.product(self.graph.dense(b), rows, DType.F32)
+        return self.graph.reshape(product, (*a.shape[:-1], b.shape[-2]))
 
     def conv1d(
         self,

@@ -74,6 +74,7 @@ CASES = {
     "cumsum": (ops.cumsum, lambda x: x.cumsum(-1), (3, 1031)),
     "softmax": (ops.softmax, softmax, (3, 5003)),
     "dot_rows": (ops.dot_rows, lambda a, b: a @ b.swapaxes(-1, -2), (2, 3, 5, 19), (2, 3, 7, 19)),
+    "dot_rows shared by four axes": (ops.dot_rows, lambda a, b: a @ b.T, (2, 3, 5, 19), (9, 19)),
     "dot_rows shared": (ops.dot_rows, lambda a, b: a @ b.T, X, (9, 38)),
     "layer_norm": (
         lambda x, gain: ops.layer_norm(x, gain, gain * 2, 1e-3),
