@@ -48,7 +48,9 @@ def survey() -> Survey:
 
 def _row(item: Item, recommended: bool) -> Row:
     model = item.model
-    seen = outlook(model.name) if model else None
+    # A model with many voices is timed by its default one, and another may be several times slower.
+    is_timed = model and (not model.voice_pattern or item.name == model.voices[0].name)
+    seen = outlook(model.name) if model and is_timed else None
     return Row(
         name=item.name,
         kind=item.kind,

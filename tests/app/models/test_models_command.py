@@ -223,3 +223,9 @@ def test_a_synthesisers_abilities_are_those_of_the_engine(model):
     assert (Ability.CLONES in model.abilities) == known.clones
     assert (Ability.TAGS in model.abilities) == (len(known.tags) > 1)  # A pause alone is not a style.
     assert licences.credit(model.model_type) == model.licence.credit
+
+
+def test_only_the_default_voice_is_given_its_models_speed(listed):
+    rows = listed()
+    assert rows["en_US-ljspeech-medium"]["times_real_time"] > 0
+    assert rows["en_GB-cori-high"]["times_real_time"] is None
