@@ -11,6 +11,7 @@ import soundfile
 import sayso
 from app import capture, pronunciation, settings
 from engine import families
+from engine.decoding.sampling import seeds_from
 from tests.support.sound import loud_part, sound, wait_for  # noqa: F401
 
 pytestmark = pytest.mark.weights
@@ -49,8 +50,8 @@ def test_every_example_in_the_manual_runs(sound, tmp_path, monkeypatch, capsys):
         return listener
 
     monkeypatch.setattr(sayso, "listen", listen_to_someone)
-    generator = np.random.default_rng  # The examples give no seed, and must sound the same in every run.
-    monkeypatch.setattr(np.random, "default_rng", lambda seed=None: generator(1 if seed is None else seed))
+    # The examples give no seed, and must sound the same in every run.
+    monkeypatch.setattr("engine.families.piper.speech.seeds_from", lambda seed: seeds_from(1))
     with sound.listening() as heard:
         for example in re.findall(r"```python\n(.*?)```", page, re.S):
             exec(example, scope)
@@ -58,7 +59,7 @@ def test_every_example_in_the_manual_runs(sound, tmp_path, monkeypatch, capsys):
         wait_for(lambda: len(loud_part(heard())) > 15_000)
     _, samples, file, of_samples, microphone, played, error, _ = printed
     assert ", 1) 22050" in samples
-    assert file.startswith("en ") and "meeting starts" in file and "1\n00:00:00," in file
+    assert file.startswith("en ") and "bring the report" in file and "1\n00:00:00," in file
     assert "good morning" in of_samples
     assert "the report" in microphone and capture.recordings() == []
     assert "report" in "".join(line for line in played.splitlines() if line.startswith("settled"))
