@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 import soxr
 
-from app.audio_input.decoders import Block, Decoder, Track, open_decoder
+from app.audio_input.blocks import Block
+from app.audio_input.decoders import Decoder, Track, open_decoder
 from app.audio_input.downmix import Downmix
 from app.audio_input.truncation import ends_early
 from app.transcript import clock

@@ -8,13 +8,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
 
 import av
 import numpy as np
 import soundfile
 
-from engine.compute.tensor import Array
+from app.audio_input.blocks import Block, Gatherer
 from engine.errors import AudioError
 
 GAP_SECONDS = 0.05  # Time stamps are rounded, some to whole milliseconds; a smaller jump is not a gap.
@@ -36,15 +35,6 @@ class Track:
     def describe(tracks: Sequence["Track"]) -> str:
         listed = ", ".join(f"{track.number} ({track.description})" for track in tracks)
         return f"{len(tracks)} audio track{'s' * (len(tracks) != 1)}: {listed}"
-
-
-class Block(NamedTuple):
-    samples: Array  # f32 [frames, channels]
-    sample_rate: int
-
-    @property
-    def form(self) -> tuple[int, int]:
-        return self.sample_rate, self.samples.shape[1]
 
 
 class _Unreadable(Exception):
@@ -130,14 +120,16 @@ class _Ffmpeg(Decoder):
         self._opened.close()
 
     def _frames(self) -> Iterator[av.AudioFrame]:
-        reached = heard = 0.0
+        heard = 0.0
+        ticks: dict[av.stream.Stream, int] = {}  # How far each track has reached, in its own units.
         failed_at: float | None = None
         try:
             # The stated length is that of the longest track, so every track's packets are watched.
             for packet in self._container.demux():
-                if packet.pts is not None and packet.time_base:
-                    reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-                if packet.stream is not self._stream:
+                stream, start = packet.stream, packet.pts
+                if start is not None:
+                    ticks[stream] = max(ticks.get(stream, 0), start + (packet.duration or 0))
+                if stream is not self._stream:
                     continue
                 try:
                     frames = self._stream.decode(packet)
@@ -156,7 +148,8 @@ class _Ffmpeg(Decoder):
         if stated is None:
             self.cut_off |= failed_at is not None and self.damaged_at is None and failed_at > 0
         else:
-            self.cut_off |= max(reached, heard) < stated - SHORTFALL_SECONDS
+            reached = [float(count * (stream.time_base or 0)) for stream, count in ticks.items()]
+            self.cut_off |= max([heard, *reached]) < stated - SHORTFALL_SECONDS
 
     def _states_length(self) -> bool:
         name = self._container.format.name
@@ -166,10 +159,9 @@ class _Ffmpeg(Decoder):
     def _on_the_clock(self, frames: Iterator[av.AudioFrame]) -> Iterator[Block]:
         """With silence wherever the time stamps skip, as they do when a video's sound starts late."""
         origin = (self._container.start_time or 0) / av.time_base
-        position, kind = 0.0, self._container.format.name
+        position, kind, gatherer = 0.0, self._container.format.name, Gatherer()
         for frame in frames:
-            block = Block(_samples(frame), frame.sample_rate)
-            rate, channels = block.form
+            rate = frame.sample_rate
             gap = 0.0 if frame.time is None or kind in BARE_STREAMS else frame.time - origin - position
             longest = max(LONGEST_UNSTATED_GAP_SECONDS, (self.expected_seconds or 0) - position)
             if not -1 < gap < longest:
@@ -177,12 +169,14 @@ class _Ffmpeg(Decoder):
             elif gap > GAP_SECONDS:
                 if kind == "flac" and self.damaged_at is None:  # Its reader skips damage without a word.
                     self.damaged_at = position
-                missing = round(gap * rate)
+                yield from gatherer.rest()
+                missing, channels = round(gap * rate), frame.layout.nb_channels
                 for start in range(0, missing, rate):
                     yield Block(np.zeros((min(rate, missing - start), channels), np.float32), rate)
                 position += missing / rate
             position += frame.samples / rate
-            yield block
+            yield from gatherer.add(frame)
+        yield from gatherer.rest()
 
 
 def _describe(stream: av.AudioStream) -> str:
@@ -190,16 +184,6 @@ def _describe(stream: av.AudioStream) -> str:
     codec = stream.codec_context
     facts.append(f"{codec.codec.canonical_name}, {codec.channels} ch" if codec else "unknown format")
     return ", ".join("".join(filter(str.isprintable, fact)) for fact in facts if fact)
-
-
-def _samples(frame: av.AudioFrame) -> Array:
-    values = frame.to_ndarray()
-    values = values.T if frame.format.is_planar else values.reshape(frame.samples, -1)
-    if values.dtype.kind == "f":
-        with np.errstate(over="ignore"):
-            return values.astype(np.float32, copy=False)
-    full_scale = np.float32(2 ** (frame.format.bits - 1))
-    return values.astype(np.float32) / full_scale - np.float32(values.dtype.kind == "u")
 
 
 class _Libsndfile(Decoder):

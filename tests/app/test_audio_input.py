@@ -7,6 +7,7 @@ import soundfile
 import soxr
 
 from app.audio_input import AudioFile, find_audio
+from app.audio_input.decoders import open_decoder
 from engine.errors import AudioError
 from tests.support.data import shared
 from tests.support.media import RATE, cut, hum, write_media
@@ -56,6 +57,18 @@ def test_wav_variants_match_libsndfile():
             np.testing.assert_allclose(
                 samples, soxr.resample(expected[:, 0], rate, RATE), atol=1e-4, err_msg=path
             )
+
+
+@pytest.mark.parametrize(
+    ("container", "codec"),
+    [("wav", f"pcm_{kind}") for kind in ("u8", "s16le", "s32le", "s64le", "f32le", "f64le")]
+    + [("nut", "pcm_s16le_planar"), ("nut", "pcm_s32le_planar"), ("wv", "wavpack")],
+)
+def test_every_sample_keeps_its_value_channel_and_place(tmp_path, container, codec):
+    stereo = np.stack([hum(2.3), hum(2.3, 310)], axis=1)
+    with closing(open_decoder(write_media(tmp_path / "a", container, codec, [stereo]), None)) as decoder:
+        samples = np.concatenate([block.samples for block in decoder.blocks()])
+    np.testing.assert_allclose(samples, stereo, atol=1e-2 if codec in ("pcm_u8", "wavpack") else 1e-4)
 
 
 @pytest.mark.parametrize(("container", "codec"), ENCODINGS)
