@@ -14,7 +14,6 @@ from engine.compute.tensor import Array, Shape, Tensor
 MAX_NODES = 65_536
 MAX_INPUTS = 4_096
 _ROUNDED_ROWS = 16  # Up to this many, CUDA rounds the inputs of an f32 product to 10 bits.
-_FINE_SCALE = 1024.0  # Lifts what f16 rounds away out of its subnormal range.
 
 # Other Vulkan kernels abort on, or misread, a view that does not start at a multiple of the device's
 # alignment, which is at most this.
@@ -129,14 +128,15 @@ class Graph:
         """Vulkan rounds both matrices to f16, so what that would lose is multiplied separately."""
 
         def halves(tensor: int) -> tuple[int, int]:
+            """The value in f16, and by how much that is too large, also in f16."""
             whole = self.typed(tensor, Type.F32)
-            coarse = self.typed(self.typed(whole, Type.F16), Type.F32)
-            return coarse, self.op("scale_bias", self.op("sub", whole, coarse), _FINE_SCALE, 0.0)
+            rounded = self.typed(whole, Type.F16)
+            return rounded, self.op("sub", rounded, whole)
 
-        (weights, fine_weights), (x, fine_x) = halves(weights), halves(x)
-        pairs = ((weights, x), (fine_weights, x), (weights, fine_x))
-        coarse, *fine = (self._plain_product(*pair, DType.F32) for pair in pairs)
-        return self.op("add", coarse, self.op("scale_bias", self.op("add", *fine), 1 / _FINE_SCALE, 0.0))
+        (weights, weights_excess), (x, x_excess) = halves(weights), halves(x)
+        pairs = ((weights, x), (weights_excess, x), (weights, x_excess))
+        result, *excesses = (self._plain_product(*pair, DType.F32) for pair in pairs)
+        return self.op("sub", result, self.op("add", *excesses))
 
     def _plain_product(self, weights: int, x: int, dtype: DType) -> int:
         if self.device == "vulkan":  # It ignores a gap between one matrix of a batch and the next.

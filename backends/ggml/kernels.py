@@ -124,7 +124,10 @@ class GgmlKernels:
         return self.graph.reshape(self.graph.dense(x), (x.size // x.shape[-1], x.shape[-1]))
 
     def argmax(self, x: Tensor) -> int:
-        return self.graph.reshape(self.op("argmax", self._matrix(x)), (*x.shape[:-1], 1))
+        best = self.op("argmax", self._matrix(x))
+        if self.graph.device in ("cuda", "metal"):  # They give -1 among NaNs, which a later op would look up.
+            best = self.op("cast", self.op("relu", self.op("cast", best, Type.F32)), Type.I32)
+        return self.graph.reshape(best, (*x.shape[:-1], 1))
 
     def top_k(self, x: Tensor, count: int) -> int:
         if x.shape[-1] <= _SHORT_ROW or count == x.shape[-1]:

@@ -19,15 +19,12 @@ _BINARY = {"add": operator.add, "sub": operator.sub, "mul": operator.mul, "div":
 _UNARY: dict[str, Callable[[mx.array], mx.array]] = {
     "abs": mx.abs,
     "elu": lambda x: mx.where(x > 0, x, mx.expm1(x)),
-    "exp": mx.exp,
     "gelu": lambda x: x * (1 + mx.erf(x * 0.5**0.5)) * 0.5,
     "log": mx.log,
     "relu": lambda x: mx.maximum(x, 0),
     "sigmoid": mx.sigmoid,
     "silu": lambda x: x * mx.sigmoid(x),
     "sin": mx.sin,
-    "softplus": lambda x: mx.logaddexp(x, 0),
-    "sqrt": mx.sqrt,
     "step": lambda x: (x > 0).astype(x.dtype),
     "tanh": mx.tanh,
 }

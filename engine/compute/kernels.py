@@ -14,9 +14,7 @@ from engine.compute.tensor import Array, Shape, Tensor
 from engine.compute.weight import Weight
 
 Binary = Literal["add", "sub", "mul", "div"]
-Unary = Literal[
-    "abs", "elu", "exp", "gelu", "log", "relu", "sigmoid", "silu", "sin", "softplus", "sqrt", "step", "tanh"
-]
+Unary = Literal["abs", "elu", "gelu", "log", "relu", "sigmoid", "silu", "sin", "step", "tanh"]
 
 
 class Rope(StrEnum):

@@ -71,15 +71,12 @@ def _unary(op: Unary) -> Callable[[Tensor], Tensor]:
 
 absolute = _unary("abs")
 elu = _unary("elu")
-exp = _unary("exp")
 gelu = _unary("gelu")  # The exact form, with erf.
 log = _unary("log")
 relu = _unary("relu")
 sigmoid = _unary("sigmoid")
 silu = _unary("silu")
 sin = _unary("sin")
-softplus = _unary("softplus")
-sqrt = _unary("sqrt")
 step = _unary("step")  # 1 where x > 0, else 0: comparisons are `step(a - b)`.
 tanh = _unary("tanh")
 
@@ -118,7 +115,7 @@ def softmax(x: Tensor) -> Tensor:
 
 
 def argmax(x: Tensor) -> Tensor:
-    """The index of each row's largest value, as `[..., 1]`. Ties and NaNs give any index."""
+    """The index of each row's largest value, as `[..., 1]`. Ties and NaNs give any index in range."""
     require(x.dtype.is_float, "argmax", x)
     return Tensor(kernels().argmax(x), _resized(x, -1, 1), DType.I32)
 

@@ -112,6 +112,5 @@ def sample(logits: Tensor, given: Draw) -> Tensor:
 def sample_with_probability(logits: Tensor, given: Draw) -> tuple[Tensor, Tensor]:
     """As `sample`, with each choice's probability, which is NaN where the model's numbers overflowed."""
     logits = logits.astype(DType.F32)
-    # Among NaNs a GPU may choose -1, and the next step looks the choice up before the host has seen it.
-    chosen = ops.clip(sample(logits, given).astype(DType.F32), 0, logits.shape[-1] - 1).astype(DType.I32)
+    chosen = sample(logits, given)
     return chosen, ops.take(ops.softmax(logits), chosen)

@@ -38,15 +38,12 @@ X, ROW, COLUMN = (2, 5, 38), (38,), (2, 5, 1)
 CASES = {
     "abs": (ops.absolute, np.abs, X),
     "elu": (ops.elu, lambda x: np.where(x > 0, x, np.expm1(x)), X),
-    "exp": (ops.exp, np.exp, X),
     "gelu": (ops.gelu, lambda x: x * (1 + np.vectorize(math.erf)(x / math.sqrt(2))) / 2, X),
     "log": (lambda x: ops.log(x * x + 1), lambda x: np.log(x * x + 1), X),
     "relu": (ops.relu, lambda x: np.maximum(x, 0), X),
     "sigmoid": (ops.sigmoid, lambda x: 1 / (1 + np.exp(-x)), X),
     "silu": (ops.silu, silu, X),
     "sin": (ops.sin, np.sin, X),
-    "softplus": (lambda x: ops.softplus(x * 40), lambda x: np.logaddexp(x * 40, 0), X),
-    "sqrt": (lambda x: ops.sqrt(x * x + 1), lambda x: np.sqrt(x * x + 1), X),
     "step": (lambda x: ops.step(ops.relu(x)), lambda x: (x > 0) * 1.0, X),
     "tanh": (ops.tanh, np.tanh, X),
     "leaky_relu": (lambda x: ops.leaky_relu(x, 0.1), lambda x: np.where(x > 0, x, x / 10), X),
@@ -116,6 +113,12 @@ def test_top_k_is_sorted_and_take_fetches_it(backend, width, count):
     np.testing.assert_array_equal(indices, np.argsort(-x)[..., :count])
     np.testing.assert_array_equal(values, -np.sort(-x)[..., :count])
     np.testing.assert_array_equal(best, x.argmax(-1, keepdims=True))
+
+
+@pytest.mark.parametrize("scale", [1e-2, 1, 1e3])
+def test_a_product_in_f32_is_far_finer_than_f16(backend, scale):
+    a, b = normal(40, 96) * scale, normal(24, 96) / 50
+    assert_close(run(backend, ops.dot_rows, a, b), a.astype(np.float64) @ b.T, 2e-5)
 
 
 def test_integers_survive_slicing_joining_and_arithmetic_in_f32(backend):

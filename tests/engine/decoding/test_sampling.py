@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from engine.compute import ops
 from engine.decoding.sampling import Draw, Sampling, SamplingChoice, draw, sample, sample_with_probability
 from engine.errors import InputError
 
@@ -43,12 +42,10 @@ def test_a_seed_repeats_and_another_does_not(backend):
     assert first == again != other
 
 
-@pytest.mark.parametrize(("picked", "kept"), [(-1, 0), (3, 3), (6, 5)])
-def test_whatever_a_device_picks_the_token_is_in_the_vocabulary(backend, monkeypatch, picked, kept):
-    monkeypatch.setattr(ops, "argmax", lambda logits: ops.constant(np.array([[picked]])))
+def test_a_choice_comes_with_its_probability(backend):
     token, probability = backend.compile(sample_with_probability)(np.log(SHARES)[None], Draw())
-    assert token.get().item() == kept
-    assert probability.get().item() == pytest.approx(SHARES[kept], rel=1e-3)
+    assert token.get().item() == 1
+    assert probability.get().item() == pytest.approx(SHARES[1], rel=1e-3)
 
 
 def test_a_choice_overrides_only_what_it_sets():
@@ -61,3 +58,15 @@ def test_a_choice_overrides_only_what_it_sets():
 def test_senseless_settings_are_refused(choice):
     with pytest.raises(InputError):
         SamplingChoice(**choice).settle(Sampling())
+
+
+@pytest.mark.parametrize("width", [1026, 4097])
+@pytest.mark.parametrize(
+    "sampling",
+    [Sampling(), Sampling(1.0), Sampling(1.0, 30, 0.9), Sampling(1.0, 30, 0.9, filters_first=True)],
+)
+def test_a_choice_among_overflowed_logits_can_still_be_looked_up(backend, sampling, width):
+    logits = np.array([np.nan, -np.inf, np.inf, np.nan])[:, None] * np.ones(width)
+    logits[3, ::7] = 0
+    chosen = backend.compile(sample)(logits, draw(sampling, np.random.default_rng(0), *logits.shape)).get()
+    assert np.all((chosen >= 0) & (chosen < width)), chosen
