@@ -4,8 +4,9 @@ import json
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, Self
 
-from app.catalogue import language_code
+from app.catalogue import Kind, language_code
 from app.events import Notice
+from engine.compute.precision import WeightType
 from engine.decoding.sampling import SamplingChoice
 from engine.recogniser import Recogniser, RecognitionOptions
 
@@ -33,6 +34,14 @@ class Recognition:
     cache_positions: int | None = None
     # A remembered language or translation gives way to a model that lacks it, where a flag is refused.
     remembered: bool = False
+    weights: WeightType | None = None  # None is that of the settings, or else the model's own.
+
+    def pinned(self) -> Self:
+        """With the model and its weights named, so that it means the same when it is stored."""
+        from app.models.settling import settle, weights_in_settings
+
+        model, weights = settle(self.model, Kind.RECOGNISER, self.weights or weights_in_settings())
+        return replace(self, model=model, weights=weights)
 
     def settle(self, recogniser: Recogniser) -> tuple[RecognitionOptions, list[Notice]]:
         """Options that this model honours, and a remark on each that was left out. Raises `InputError`."""
@@ -66,4 +75,6 @@ class Recognition:
         known = {field.name: stored[field.name] for field in fields(cls) if field.name in stored}
         known["hotwords"] = tuple(known.get("hotwords", ()))
         known["replacements"] = tuple(map(tuple, known.get("replacements", ())))
+        if known.get("weights"):
+            known["weights"] = WeightType(known["weights"])
         return cls(**known)

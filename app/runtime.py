@@ -9,11 +9,12 @@ from pathlib import Path
 
 import backends
 from app import licences, log
-from app.catalogue import AUTO, Kind, Model
+from app.catalogue import Kind, Model
 from app.events import Notice, Progress, Report
 from app.locate import Locator, model_and_voice
 from app.models import outcomes, storage
 from app.models.outcomes import Outcome
+from app.models.settling import settle
 from engine import families
 from engine.compute.backend import Backend
 from engine.compute.precision import DType, PrecisionChoice, WeightType
@@ -25,6 +26,7 @@ from engine.synthesiser import Synthesiser
 from engine.weights.loader import LoadOptions
 
 _log = logging.getLogger(__name__)
+_Loaded = tuple[Path, WeightType | None]
 
 
 @dataclass(frozen=True)
@@ -49,15 +51,13 @@ class Runtime:
     report: Report = lambda event: None  # Hears of downloads, conversions and fallbacks.
     cancelled: Callable[[], bool] = lambda: False  # Once true, the job raises `Cancelled` at its next step.
     accepts_licence: Callable[[Model], bool] = licences.accepted  # Asked before a restricted download.
-    # The caller has turned `auto` into names. A recommended model then gets its recommended weights, too.
-    automatic: bool = False
 
     def __post_init__(self) -> None:
         self.profile = Profile(exact=self.settings.profile)
         self._backend: Backend | None = None
         self._load_began = 0.0
-        self._recogniser: tuple[Path, Recogniser] | None = None
-        self._synthesiser: tuple[Path, Synthesiser] | None = None
+        self._recogniser: tuple[_Loaded, Recogniser] | None = None
+        self._synthesiser: tuple[_Loaded, Synthesiser] | None = None
         self.locator = Locator(
             self._advance, lambda model: self.accepts_licence(model), lambda event: self.report(event)
         )
@@ -75,37 +75,45 @@ class Runtime:
                 self.report(Notice(f"Using {self._backend.description}, and not {reason}"))
         return self._backend
 
-    def recogniser(self, model: str | None = None) -> Recogniser:
-        """`model` is a name in the catalogue, which is fetched on first use, or a folder."""
+    def recogniser(self, model: str | None = None, weights: WeightType | None = None) -> Recogniser:
+        """`model` is a name in the catalogue, which is fetched on first use, or a folder.
+
+        `weights` outrank those of the settings, so that work goes on as it began.
+        """
         backend = self.backend  # A device that cannot run is better known before a long download.
+        model, weights = settle(model, Kind.RECOGNISER, weights or self.settings.weights)
         label, path = self.locator.recogniser(model)
-        if self._recogniser is None or self._recogniser[0] != path:
+        if self._recogniser is None or self._recogniser[0] != (path, weights):
             self._drop_recogniser()  # The device may not hold both.
-            options = self._start_load(label, path, Kind.RECOGNISER, model)
-            self._recogniser = (path, families.load_recogniser(path, backend, options))
+            options = self._start_load(label, path, weights)
+            self._recogniser = ((path, weights), families.load_recogniser(path, backend, options))
             self._log_load(label, path)
-            self._check_if_new(label, *self._recogniser)
+            self._check_if_new(label, path, self._recogniser[1])
         return self._recogniser[1]
 
-    def synthesiser(self, model: str | None = None, voice: str | None = None) -> Synthesiser:
+    def synthesiser(
+        self, model: str | None = None, voice: str | None = None, weights: WeightType | None = None
+    ) -> Synthesiser:
         """`voice` is a published voice's name, or a voice's file."""
         backend = self.backend
+        model, voice = model_and_voice(model, voice)
+        model, weights = settle(model, Kind.SYNTHESISER, weights or self.settings.weights)
         label, path = self.locator.synthesiser(model, voice)
-        if self._synthesiser is None or self._synthesiser[0] != path:
+        if self._synthesiser is None or self._synthesiser[0] != (path, weights):
             self._drop_synthesiser()
-            options = self._start_load(label, path, Kind.SYNTHESISER, model_and_voice(model, voice)[0])
-            self._synthesiser = (path, families.load_synthesiser(path, backend, options))
+            options = self._start_load(label, path, weights)
+            self._synthesiser = ((path, weights), families.load_synthesiser(path, backend, options))
             if credit := licences.credit(synthesiser_type(path)):
                 self.report(Notice(credit))
             self._log_load(label, path)
-            self._check_if_new(label, *self._synthesiser)
+            self._check_if_new(label, path, self._synthesiser[1])
         return self._synthesiser[1]
 
-    def spare_recogniser(self, model: str) -> Recogniser:
+    def spare_recogniser(self, model: str, weights: WeightType | None) -> Recogniser:
         """One that is not kept, and does not displace the one that is."""
         kept = self._recogniser
         try:
-            return self.recogniser(model)
+            return self.recogniser(model, weights)
         finally:
             self._recogniser = kept
 
@@ -153,17 +161,11 @@ class Runtime:
 
             check_loaded(self, label, loaded)
 
-    def _start_load(self, label: str, path: Path, kind: Kind, asked_for: str | None) -> LoadOptions:
+    def _start_load(self, label: str, path: Path, weights: WeightType | None) -> LoadOptions:
         self._advance(Progress(f"Loading {label}"))
         self._load_began = time.monotonic()
-        settings, weights = self.settings, self.settings.weights
-        if weights is None and (asked_for == AUTO or self.automatic):
-            from app.bench.recommend import recommend
-
-            best = recommend(kind)
-            weights = best.weights if asked_for in (AUTO, best.model) else None
         return LoadOptions(
-            PrecisionChoice(weights, settings.activations, settings.cache),
+            PrecisionChoice(weights, self.settings.activations, self.settings.cache),
             storage.converted_folder(label, path),
             lambda done, total: self._advance(Progress(f"Preparing {label}", done, total, "bytes")),
         )

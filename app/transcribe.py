@@ -38,7 +38,7 @@ def transcribe(runtime: "Runtime", job: TranscribeJob) -> Iterator[Event]:
 
     # The file is opened first, so that a bad one costs no download.
     with closing(AudioFile(job.path, job.track)) as audio:
-        recogniser = runtime.recogniser(job.recognition.model)
+        recogniser = runtime.recogniser(job.recognition.model, job.recognition.weights)
         options, remarks = job.recognition.settle(recogniser)
         yield from remarks
         if job.track is None and len(audio.tracks) > 1:

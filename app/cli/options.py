@@ -108,6 +108,7 @@ def recognition(arguments: argparse.Namespace) -> Recognition:
         seed=arguments.seed,
         delay_ms=arguments.delay,
         cache_positions=arguments.cache_length,
+        weights=arguments.weights and WeightType(arguments.weights),
     )
 
 

@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from app.catalogue import AUTO, Kind, default
+from app.catalogue import Kind, default
 from app.cli.options import add_engine_options, within
-from app.locate import find_model, model_and_voice
+from app.locate import existing_path, find_model, model_and_voice
 from app.voices.choice import FASTEST, SLOWEST, VoiceChoice
 
 
@@ -26,9 +26,11 @@ def add_voice_options(parser: argparse.ArgumentParser) -> None:
 
 
 def voice_choice(arguments: argparse.Namespace) -> VoiceChoice:
-    """A folder is made absolute and `auto` is settled, since a stored choice is used again later."""
+    """Paths are made whole, since the same words in another folder ask for something else."""
     found = find_model(model_and_voice(arguments.model, arguments.voice)[0], Kind.SYNTHESISER)
     model = str(found) if isinstance(found, Path) else arguments.model
-    if model == AUTO and not isinstance(found, Path):
-        model = found.name
-    return VoiceChoice.from_json(vars(arguments) | {"model": model, "duration_seconds": arguments.duration})
+    voice = arguments.voice
+    if voice and Path(voice).suffix and not isinstance(found, Path) and found.voice_pattern:
+        voice = str(existing_path(voice) or voice)
+    given = {"model": model, "voice": voice, "duration_seconds": arguments.duration}
+    return VoiceChoice.from_json(vars(arguments) | given)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from app import catalogue
@@ -21,7 +22,7 @@ class Queue:
 
     def add(self, files: Iterable[Path], recognition: Recognition) -> list[int]:
         """A file that is in the library already, and has not changed since, keeps its item."""
-        items = []
+        items, recognition = [], recognition.pinned()
         with self._library.database.transaction():
             for path in files:
                 item = self.transcripts.with_audio(path)
@@ -35,11 +36,23 @@ class Queue:
         return items
 
     def resume(self, item: int) -> None:
-        if self.transcripts.entry(item).state in (State.STOPPED, State.PAUSED, State.FAILED):
+        entry = self.transcripts.entry(item)
+        if entry.state not in (State.STOPPED, State.PAUSED, State.FAILED):
+            return
+        recognition = entry.recognition
+        if entry.state is State.FAILED and not entry.heard_seconds:  # Its weights may be why it failed.
+            from app.models.settling import recommended_weights, weights_in_settings
+
+            suited = recommended_weights(recognition.model, catalogue.Kind.RECOGNISER)
+            recognition = replace(recognition, weights=weights_in_settings() or suited)
+        with self._library.database.transaction():
+            # A recording that was found after a crash has had no model chosen.
+            self.transcripts.set_recognition(item, recognition.pinned(), entry.track)
             self.transcripts.set_state(item, State.QUEUED)
 
     def start_afresh(self, item: int, recognition: Recognition, track: int | None = None) -> int:
         """From the top. Text that exists is kept, edits and all, and the new text is another item."""
+        recognition = recognition.pinned()
         with self._library.database.transaction():
             entry = self.transcripts.entry(item)
             if entry.edited or self.transcripts.segments(item):

@@ -27,7 +27,7 @@ def listen(
 ) -> Iterator[LiveText | Notice | Progress | Listened]:
     """Until the feed ends, and then with `Progress` until all of it is heard. Raises a `SaysoError`."""
     bookmark = bookmark or Bookmark()
-    recogniser = runtime.recogniser(recognition.model)
+    recogniser = runtime.recogniser(recognition.model, recognition.weights)
     options, remarks = recognition.settle(recogniser)
     yield from remarks
     yield Progress("Listening")

@@ -20,7 +20,7 @@ def second_pass(entry: Entry) -> Offer:
     else:
         cost = "" if _is_installed(model) else f", and downloads {model.megabytes:,} MB first"
         how = f"with {model.title} should be more accurate{cost}"
-        recognition = replace(entry.recognition, model=model.name)
+        recognition = replace(entry.recognition, model=model.name, weights=None)
     return Offer(f"A second pass {how}. This text is kept too.", recognition)
 
 

@@ -18,14 +18,14 @@ class Session:
 
     def __init__(self, transcripts: Transcripts, recorder: Recorder, recognition: Recognition) -> None:
         self.recorder = recorder
-        self.recognition = recognition
+        self.recognition = recognition.pinned()
         self.done = False  # The text reaches the end of the take.
         self._transcripts = transcripts
         self._words_by_language: Counter[str] = Counter()
         self._bookmark = Bookmark()
         self._stored_seconds = 0.0
         try:
-            self.item = transcripts.add_recording(recorder.path, recognition)
+            self.item = transcripts.add_recording(recorder.path, self.recognition)
             transcripts.library.own(self.item, recorder.sign)  # A kill leaves it behind.
         except LibraryError:
             recorder.stop()

@@ -17,7 +17,9 @@ from app.models import inventory, outcomes, trials
 from app.models.inventory import Item, State
 from app.models.outcomes import Outcome
 from app.models.report import CheckReport
+from app.models.settling import recommended_weights
 from app.models.trials import Trial
+from engine.compute.precision import WeightType
 from engine.errors import Cancelled, InputError, SaysoError
 from engine.recogniser import Recogniser
 from engine.synthesiser import Synthesiser
@@ -58,7 +60,7 @@ class _Examiner:
                 )
             self._runtime.report(Notice(f"Fetching {listener.name} ({listener.megabytes:,} MB) to listen."))
         try:
-            recogniser = self._runtime.spare_recogniser(listener.name)
+            recogniser = self._runtime.spare_recogniser(listener.name, _suited(self._runtime, listener))
         except Cancelled:
             raise
         except SaysoError as error:
@@ -66,6 +68,10 @@ class _Examiner:
         self.listener = listener.name
         self._announce()
         return recogniser
+
+
+def _suited(runtime: Runtime, item: Item) -> WeightType | None:
+    return runtime.settings.weights or recommended_weights(item.name, item.kind)
 
 
 @contextmanager
@@ -101,14 +107,22 @@ def check_loaded(runtime: Runtime, label: str, loaded: Recogniser | Synthesiser)
         runtime.report(Notice(f"Checked {label}. {trial.reason}"))
 
 
-def check(runtime: Runtime, item: Item, may_fetch: bool = False, verified: bool = False) -> CheckReport:
+def check(
+    runtime: Runtime,
+    item: Item,
+    may_fetch: bool = False,
+    verified: bool = False,
+    as_recommended: bool = False,
+) -> CheckReport:
     """Whatever goes wrong with the model is in the report. Raises `InputError` if it is not installed.
 
-    Files that were `verified` a moment ago, as they arrived, are not read again.
+    Files that were `verified` a moment ago, as they arrived, are not read again. A model that was
+    recommended only with smaller weights has those, if it is checked `as_recommended`.
     """
     if item.model and item.state is not State.INSTALLED:
         raise InputError(f"{item.name} is not installed; fetch it with “sayso models get {item.name}”.")
     examiner, backend, files = _Examiner(runtime, item.name, may_fetch), None, "Not read"
+    weights = _suited(runtime, item) if as_recommended else runtime.settings.weights
     damaged: list[str] = []
     with _attempt(item.name):
         try:
@@ -120,7 +134,7 @@ def check(runtime: Runtime, item: Item, may_fetch: bool = False, verified: bool 
             runtime.close()  # A copy that is loaded already would prove nothing about the files.
             backend = f"{runtime.backend.name} on {runtime.backend.device} ({runtime.backend.description})"
             load = runtime.recogniser if item.kind is Kind.RECOGNISER else runtime.synthesiser
-            trial = examiner.examine(load(item.name))
+            trial = examiner.examine(load(item.name, weights=weights))
         except Exception as error:
             trial = _failure(error)
     outcomes.note(item.name, trial.outcome)
@@ -135,7 +149,7 @@ def check(runtime: Runtime, item: Item, may_fetch: bool = False, verified: bool 
         files=files,
         damaged=tuple(damaged),
         backend=backend,
-        weights=runtime.settings.weights,
+        weights=weights,
         listener=examiner.listener,
         **asdict(trial),
     )

@@ -17,10 +17,4 @@ class Checking(Job):
         from app.models import inventory
         from app.models.check import check
 
-        runtime = engine.runtime
-        runtime.automatic = True  # A model may have been recommended only with smaller weights.
-        try:
-            report = check(runtime, inventory.find(self.name), verified=self.verified)
-        finally:
-            runtime.automatic = False
-        yield report
+        yield check(engine.runtime, inventory.find(self.name), verified=self.verified, as_recommended=True)

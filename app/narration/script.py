@@ -37,6 +37,15 @@ class Script:
     text: str  # A line such as "# Heading" opens a chapter.
     choice: VoiceChoice = field(default_factory=VoiceChoice)
     directions: tuple[Direction, ...] = ()  # The later prevails.
+    asked: VoiceChoice | None = None  # What `choice` was pinned from. Nothing is spoken with it.
+
+    def unpinned(self) -> Self:
+        return replace(self, choice=self.asked or self.choice, asked=None)
+
+    def pinned(self) -> Self:
+        """As a narration begins: what `auto`, the defaults and the settings stand for now, it keeps."""
+        asked = self.asked or self.choice
+        return replace(self, choice=asked.pinned(), asked=asked)
 
     @property
     def title(self) -> str:
@@ -59,13 +68,15 @@ class Script:
 
     def to_json(self) -> str:
         directions = [asdict(direction) for direction in self.directions]
-        return json.dumps({"choice": self.choice.to_json(), "directions": directions, "text": self.text})
+        choices = {"choice": self.choice.to_json(), "asked": self.asked and self.asked.to_json()}
+        return json.dumps({**choices, "directions": directions, "text": self.text})
 
     @classmethod
     def from_json(cls, stored: str) -> Self:
         fields = json.loads(stored)
         directions = tuple(Direction(**direction) for direction in fields["directions"])
-        return cls(fields["text"], VoiceChoice.from_json(fields["choice"]), directions)
+        asked = None if fields.get("asked") is None else VoiceChoice.from_json(fields["asked"])
+        return cls(fields["text"], VoiceChoice.from_json(fields["choice"]), directions, asked)
 
 
 class Cue(NamedTuple):

@@ -63,13 +63,14 @@ class Narration:
 
     @classmethod
     def find_unfinished(cls, library: Library, script: Script) -> Narration | None:
-        """One of exactly this script, claimed for this process."""
+        """One that was asked for with exactly this script, claimed for this process."""
         rows = library.database.read(
-            """SELECT id FROM items JOIN narrations ON item = id
-            WHERE deleted IS NULL AND state IN (?, ?) AND script = ? AND draft IS NULL ORDER BY id DESC""",
-            *(NARRATING, UNFINISHED, script.to_json()),
+            """SELECT id, script FROM items JOIN narrations ON item = id
+            WHERE deleted IS NULL AND state IN (?, ?) AND draft IS NULL ORDER BY id DESC""",
+            *(NARRATING, UNFINISHED),
         )
-        return next((cls(library, item) for (item,) in rows if library.claim(item)), None)
+        same = (item for item, stored in rows if Script.from_json(stored).unpinned() == script)
+        return next((cls(library, item) for item in same if library.claim(item)), None)
 
     @property
     def script(self) -> Script:

@@ -22,7 +22,8 @@ class Hearing(Job):
 
     def run(self, engine: Engine) -> Iterator[object]:
         def fitted(recognition: Recognition) -> Recognition:
-            return _fitted(recognition, self.prompt, engine.runtime.recogniser(recognition.model))
+            recogniser = engine.runtime.recogniser(recognition.model, recognition.weights)
+            return _fitted(recognition, self.prompt, recogniser)
 
         if isinstance(self.job, Listening):
             return replace(self.job, recognition=fitted(self.job.recognition)).run(engine)

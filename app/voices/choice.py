@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,6 +11,7 @@ from app import catalogue
 from app.events import Progress
 from app.locate import model_and_voice
 from app.voices.offer import cloning_models, offer
+from engine.compute.precision import WeightType
 from engine.decoding.sampling import SamplingChoice
 from engine.errors import InputError
 from engine.synthesiser import SpeechOptions, Synthesiser, VoiceSample
@@ -37,6 +38,17 @@ class VoiceChoice:
     language: str | None = None  # A code or an English name.
     duration_seconds: float | None = None  # Of all the text that is spoken in one call.
     max_tokens: int | None = None
+    weights: WeightType | None = None  # None is that of the settings, or else the model's own.
+
+    def pinned(self) -> Self:
+        """With the model, its weights and its voice named, so that it means the same when it is stored."""
+        from app.models.settling import settle, weights_in_settings
+
+        model, voice = model_and_voice(self.model, self.voice)
+        model, weights = settle(model, catalogue.Kind.SYNTHESISER, self.weights or weights_in_settings())
+        if not voice and (known := catalogue.find(model or "")) and known.voices:
+            voice = known.voices[0].name
+        return replace(self, model=model, voice=voice, weights=weights)
 
     def to_json(self) -> dict[str, Any]:
         """Only what is set, so that a later field changes no stored choice."""
@@ -44,7 +56,10 @@ class VoiceChoice:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(**{field.name: stored[field.name] for field in fields(cls) if field.name in stored})
+        known = {field.name: stored[field.name] for field in fields(cls) if field.name in stored}
+        if known.get("weights"):
+            known["weights"] = WeightType(known["weights"])
+        return cls(**known)
 
 
 def resolve(runtime: Runtime, choice: VoiceChoice) -> tuple[Synthesiser, SpeechOptions]:
@@ -55,7 +70,7 @@ def resolve(runtime: Runtime, choice: VoiceChoice) -> tuple[Synthesiser, SpeechO
     if not SLOWEST <= choice.speed <= FASTEST:
         raise InputError(f"The speed must be from {SLOWEST:g} to {FASTEST:g}, not {choice.speed:g}.")
     cloned = _cloned_voice(choice)
-    synthesiser = runtime.synthesiser(choice.model, None if cloned else choice.voice)
+    synthesiser = runtime.synthesiser(choice.model, None if cloned else choice.voice, choice.weights)
     options = SpeechOptions(
         speed=choice.speed if "speed" in synthesiser.abilities.options else 1.0,
         seed=choice.seed,

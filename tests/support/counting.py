@@ -88,7 +88,7 @@ def install():
 
     folder = Path(os.environ[FOLDER])
 
-    def recogniser(runtime, model=None):
+    def recogniser(runtime, model=None, weights=None):
         def before_word(number):
             while (folder / f"hold-{number}").exists():
                 runtime.stop_if_cancelled()

@@ -101,7 +101,7 @@ class Scripted(DraftingRecogniser):
 
 class FakeRuntime:
     def __init__(self, recogniser):
-        self.recogniser = lambda model: recogniser
+        self.recogniser = lambda model, weights: recogniser
 
     def stop_if_cancelled(self):
         pass

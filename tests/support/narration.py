@@ -63,11 +63,11 @@ class FakeRuntime(Runtime):
         super().__init__()
         self.humming, self.reading, self.voices = Humming(**how), Reading(), []
 
-    def synthesiser(self, model=None, voice=None):
+    def synthesiser(self, model=None, voice=None, weights=None):
         self.voices.append(voice)
         return self.humming
 
-    def recogniser(self, model=None):
+    def recogniser(self, model=None, weights=None):
         return self.reading
 
 

@@ -13,9 +13,12 @@ from app.narration.script import Script
 from app.narration.store import Narration
 from app.voices.choice import VoiceChoice
 from app.worker.job import Restarted
+from engine.compute.precision import WeightType
 from tests.support.narration import STUBBORN, HummedNarrating, hummed
+from tests.support.recommending import recommend as recommend
 from tests.support.sound import RATE
 from tests.support.window import click, drop, open_recent, recent, word_error
+from ui import preferences
 
 SENTENCE = "The little boat came home before the rain began."
 TEXT = "One fine day. Two birds sang.\n\nThree cats slept."
@@ -233,3 +236,30 @@ def test_the_draft_and_the_choices_outlast_a_relaunch(window, panel, open_window
     window.close()
     again = open_window().panels[1]
     assert (again.composer.toPlainText(), again.choices.speed.value) == (draft, "1.5")
+
+
+def test_a_narration_by_the_best_model_keeps_it_when_another_becomes_best(
+    humming, open_window, finish, recommend
+):
+    recommend("moss-tts-local", WeightType.Q4_K)
+    preferences.remember("speak/model", "auto")
+    begun = VoiceChoice("moss-tts-local", weights=WeightType.Q4_K)
+
+    def add(panel, sentence):
+        panel.composer.moveCursor(QTextCursor.MoveOperation.End)
+        panel.composer.insertPlainText(f" {sentence}")
+        panel.resume()
+        assert finish(panel) == [sentence] and panel.project.narration.script.choice == begun
+
+    add(speak_panel(window := open_window()), "One fine day.")
+    window.close()
+    panel = speak_panel(window := open_window())
+    assert panel.choices.model.value == "auto"
+    recommend("piper")
+    settings.change(weights="f32")
+    add(panel, "Two birds sang.")
+    window.close()
+    panel = speak_panel(window := open_window())
+    assert panel.choices.model.value == "moss-tts-local"
+    add(panel, "Three cats slept.")
+    assert len(recent(window)) == 1

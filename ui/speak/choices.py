@@ -37,7 +37,7 @@ _MOST_LOOSE_TAGS = 16  # More are sorted into a menu for each kind.
 class Choices(QWidget):
     """A block as wide as the composer. `extras`, such as the Speak button, end its row of controls.
 
-    A panel needs only `choice`, `set_choice`, `ready`, `shut_down` and the two signals.
+    A panel needs only `choice`, `set_choice`, `offer`, `ready`, `shut_down` and the two signals.
     """
 
     changed = Signal()  # `choice` or `ready` may be different.
@@ -103,6 +103,11 @@ class Choices(QWidget):
                 **self.tuning.settings,
             }
         )
+
+    @property
+    def offer(self) -> Offer | None:
+        """Of the model whose voices are on show."""
+        return self._offer
 
     @property
     def ready(self) -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from app import catalogue
+from app.catalogue import Kind
 from app.library import Library, LibraryError
 from engine.errors import SaysoError
 from ui import preferences
@@ -36,8 +36,8 @@ class Desk(QObject):
         self._jobs, self._library, self._composer, self._choices = jobs, library, composer, choices
         self.shown: Project | None = None  # None while the text has never been spoken.
         self._started: dict[int, Project] = {}
-        # The controls cannot show every choice that the command line can make: what they show, and for what.
-        self._standing_for: tuple[VoiceChoice, VoiceChoice] | None = None
+        # The controls cannot show all of a stored choice. While they show this, they stand for `shown`'s.
+        self._shown_as: VoiceChoice | None = None
         self._unkept = False
         self._keeping = QTimer(self, interval=1000, singleShot=True)
         self._keeping.timeout.connect(self.keep)
@@ -75,8 +75,7 @@ class Desk(QObject):
             project = _project(narration, narration.script)
         script = project.narration.draft or project.script
         self._composer.load(script.text, script.directions)
-        self._choices.set_choice(project.script.choice)
-        self._standing_for = (self._choices.choice, project.script.choice)
+        self._choices.set_choice(_as_asked(project.script))
         self._show(project)
 
     def add(self, document: Document) -> None:
@@ -93,6 +92,8 @@ class Desk(QObject):
 
         script, shown = self._script(), self.shown
         refuse_unspeakable(script.text)
+        if not (shown and shown.narration.has_sound and script.choice == shown.script.choice):
+            script = script.pinned()
         if shown:
             shown.stop()
             if script.directions and _model(script) != _model(shown.script):  # It has other voices.
@@ -154,12 +155,10 @@ class Desk(QObject):
     def _script(self) -> Script:
         from app.narration.script import Script
 
-        choice = self._choices.choice
-        if self.shown and self._standing_for and choice == self._standing_for[0]:
-            choice = self._standing_for[1]
-        else:
-            self._standing_for = None
-        return Script(self._composer.text, choice, self._composer.directions)
+        choice, composer = self._choices.choice, self._composer
+        if self.shown and choice == self._shown_as:
+            return replace(self.shown.script, text=composer.text, directions=composer.directions)
+        return Script(composer.text, choice, composer.directions)
 
     def _edited(self) -> None:
         self._unkept = True
@@ -168,13 +167,24 @@ class Desk(QObject):
     def _show(self, project: Project | None) -> None:
         self.shown = project
         if project:
+            self._shown_as = self._choices.choice
             self._composer.settle(project.script.text)
         preferences.remember(ITEM, str(project.narration.item) if project else "")
         self.changed.emit()
 
 
-def _model(script: Script) -> str:
-    return script.choice.model or catalogue.default(catalogue.Kind.SYNTHESISER).name
+def _model(script: Script) -> str | None:
+    return script.choice.pinned().model
+
+
+def _as_asked(script: Script) -> VoiceChoice:
+    """For the controls. `auto`, or a folder's name, is shown for as long as it means the same model."""
+    from app.models.settling import settle
+
+    name = script.asked.model if script.asked else None
+    if name and settle(name, Kind.SYNTHESISER, None)[0] == script.choice.model:
+        return replace(script.choice, model=name)
+    return script.choice
 
 
 def _project(narration: Narration, script: Script) -> Project:

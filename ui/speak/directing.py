@@ -79,10 +79,10 @@ class Directing:
 
     def _voices(self) -> list[tuple[str, str]]:
         from app.voices import store
-        from app.voices.offer import offer
 
+        if not (offered := self._choices.offer):
+            return []
         try:
-            offered = offer(self._choices.choice.model)
             if offered.controls().clones:
                 return [("The model’s own", ""), *((voice.name, voice.name) for voice in store.voices())]
             return [(f"{voice.title} ({voice.detail})", voice.name) for voice in offered.own_voices()]

@@ -66,7 +66,6 @@ def _get(arguments: argparse.Namespace, console: Console) -> bool:
         for item in (inventory.recommended() if name == catalogue.AUTO else [inventory.find(name)])
     ]
     with open_runtime(arguments, console) as runtime:
-        runtime.automatic = catalogue.AUTO in arguments.names
         for item in items:
             fetched = manage.get(item, runtime.locator)
             console.say(f"Installed {item.name}" if fetched else f"{item.name} is installed, and undamaged")
@@ -116,6 +115,13 @@ def _report(runtime: Runtime, item: Item, arguments: argparse.Namespace, console
     from app.models.check import check
     from app.models.outcomes import Outcome
 
-    report = check(runtime, item, may_fetch=arguments.action == "check", verified=arguments.action == "get")
+    got = arguments.action == "get"
+    report = check(
+        runtime,
+        item,
+        may_fetch=arguments.action == "check",
+        verified=got,
+        as_recommended=got and catalogue.AUTO in arguments.names,
+    )
     console.result(json.dumps(asdict(report)) + "\n" if arguments.json else f"{report}\n\n")
     return report.outcome is not Outcome.FAILED

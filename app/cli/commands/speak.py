@@ -7,7 +7,6 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from app.catalogue import AUTO
 from app.cli.console import Console
 from app.cli.options import UsageError, open_runtime
 from app.cli.voice_options import add_voice_options, voice_choice
@@ -60,7 +59,6 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
         _narration(library, script, title, arguments, console) as narration,
         open_runtime(arguments, console) as runtime,
     ):
-        runtime.automatic = arguments.model == AUTO
         events = _shown(narrate(runtime, narration, check), console)
         if arguments.output:
             for _ in events:
@@ -132,7 +130,7 @@ def _narration(
         narration = resumed
         console.say("Going on from where this narration stopped.")
     else:
-        narration = Narration.create(library, script, title, passing=not arguments.keep)
+        narration = Narration.create(library, script.pinned(), title, passing=not arguments.keep)
         library.claim(narration.item)
     wanted = arguments.keep or not narration.is_passing  # One begun in the window is not this command's.
     try:

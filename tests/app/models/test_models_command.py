@@ -172,8 +172,8 @@ def test_auto_takes_the_recommended_model_and_its_weights(hub, models, listed, m
     [
         ("speak Hi -o a.wav --model auto", "moss", WeightType.Q4_K),
         ("models get auto", "moss", WeightType.Q4_K),
-        ("speak Hi -o a.wav --model moss-tts-local", "moss", None),
-        (f"speak Hi -o a.wav --model auto --voice {EVA}", EVA, None),
+        ("speak Hi -o a.wav --model moss-tts-local", "moss", WeightType.Q8_0),
+        (f"speak Hi -o a.wav --model auto --voice {EVA}", EVA, WeightType.F32),
     ],
 )
 def test_commands_that_settle_auto_keep_its_weights(hub, monkeypatch, tmp_path, command, model, weights):

@@ -40,10 +40,10 @@ class TinyRuntime(Runtime):
             or take(piece, voice, job)
         )
 
-    def synthesiser(self, model=None, voice=None):
+    def synthesiser(self, model=None, voice=None, weights=None):
         return self.model
 
-    def recogniser(self, model=None):
+    def recogniser(self, model=None, weights=None):
         deaf = Reading()
         deaf.transcribe = lambda audio, options: iter(())
         return deaf

@@ -13,7 +13,7 @@ from tests.support.counting import Counter, write_count
 def test_a_job_taken_up_after_any_event_gives_the_same_segments(tmp_path, streams):
     recogniser = Counter()
     recogniser.abilities = replace(recogniser.abilities, streams=streams)
-    runtime = SimpleNamespace(recogniser=lambda model: recogniser, stop_if_cancelled=lambda: None)
+    runtime = SimpleNamespace(recogniser=lambda model, weights: recogniser, stop_if_cancelled=lambda: None)
     engine = SimpleNamespace(runtime=runtime)
 
     def heard(events):
