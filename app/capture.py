@@ -1,5 +1,7 @@
 """Recording from a microphone straight to disk."""
 
+from __future__ import annotations
+
 import itertools
 import os
 import queue
@@ -11,13 +13,13 @@ from contextlib import closing, suppress
 from datetime import datetime
 from io import FileIO
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from app import devices, paths, sources
-from engine.compute.tensor import Array
 from engine.errors import AudioError
+
+if TYPE_CHECKING:  # The window lists the recordings as it opens, and does not wait for NumPy.
+    from engine.compute.tensor import Array
 
 BUFFER_SECONDS = 0.5  # How long the interpreter may be busy elsewhere before sound is lost.
 BLOCKS_PER_SECOND = 25
@@ -62,7 +64,7 @@ class GrowingWav:
         return self._data_bytes / 2 / self._sample_rate
 
     def write(self, samples: Array) -> None:
-        data = np.round(np.clip(samples, -1, 1) * 32767).astype("<i2").tobytes()
+        data = (samples.clip(-1, 1) * 32767).round().astype("<i2").tobytes()
         if self._data_bytes + len(data) > _MOST_BYTES:
             raise OSError(0, "a WAV file holds at most 4 GB")
         self._file.seek(_HEADER.size + self._data_bytes)
@@ -91,11 +93,15 @@ class ChannelPicker:
     """Many channels to one: the one chosen, or else the loudest of late, at its full level."""
 
     def __init__(self, chosen: int | None = None) -> None:
+        import numpy as np
+
         self.chosen = chosen  # Counting from 1.
         self._index = 0
         self._power: Array = np.zeros(1)
 
     def __call__(self, block: Array) -> Array:  # [frames, channels] -> [frames]
+        import numpy as np
+
         block = np.nan_to_num(block, posinf=0, neginf=0)
         self._power = self._power * POWER_KEPT + block.var(axis=0)
         before = self._index
@@ -183,6 +189,8 @@ class Recorder:
         self._blocks.put((block.copy(), self.paused))
 
     def _write(self) -> None:
+        import numpy as np
+
         was_paused = False
         try:
             with closing(self._file):

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from app.transcript import Place, Segment, Transcript
-from engine.compute.tensor import Array
+
+if TYPE_CHECKING:
+    from engine.compute.tensor import Array
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Transcribed:
 
 @dataclass(frozen=True)
 class Sound:
-    samples: Array  # f32 [frames, channels], within -1..1
+    samples: "Array"  # f32 [frames, channels], within -1..1
     sample_rate: int
     progress: float  # The share of the text that is spoken once these samples have played.
 

@@ -7,7 +7,6 @@ from typing import Any, Self
 from app.catalogue import Kind, language_code
 from app.events import Notice
 from engine.compute.precision import WeightType
-from engine.decoding.sampling import SamplingChoice
 from engine.recogniser import Recogniser, RecognitionOptions
 
 _LEFT_OUT = {
@@ -45,6 +44,8 @@ class Recognition:
 
     def settle(self, recogniser: Recogniser) -> tuple[RecognitionOptions, list[Notice]]:
         """Options that this model honours, and a remark on each that was left out. Raises `InputError`."""
+        from engine.decoding.sampling import SamplingChoice
+
         options = RecognitionOptions(
             language=language_code(self.language or ""),
             max_tokens=self.max_tokens,

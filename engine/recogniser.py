@@ -1,13 +1,18 @@
 """A recogniser: audio in, timed text out."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-from engine.compute.tensor import Array
-from engine.decoding.sampling import SamplingChoice
 from engine.errors import InputError
 from engine.options import refuse_unhonoured
+
+if TYPE_CHECKING:  # These bring NumPy, which a program that only shows words can do without.
+    from engine.compute.tensor import Array
+    from engine.decoding.sampling import SamplingChoice
 
 SAMPLE_RATE = 16_000
 
@@ -39,6 +44,12 @@ class RecogniserAbilities:
     estimated_times: bool = False  # Word times are spread over a piece, not measured.
 
 
+def _default_sampling() -> SamplingChoice:
+    from engine.decoding.sampling import SamplingChoice
+
+    return SamplingChoice()
+
+
 @dataclass(frozen=True)
 class RecognitionOptions:
     language: str | None = None  # None detects it.
@@ -46,7 +57,7 @@ class RecognitionOptions:
     hotwords: tuple[str, ...] = ()  # Names and phrases to listen for.
     spoken_numbers: bool = False  # Write numbers as they were said, not as digits.
     translate: bool = False  # Write English, whatever language is spoken.
-    sampling: SamplingChoice = field(default_factory=SamplingChoice)
+    sampling: SamplingChoice = field(default_factory=_default_sampling)
     seed: int | None = None
     delay_ms: int | None = None  # How far a streaming model listens ahead.
     cache_positions: int | None = None  # How much of its own past a streaming model keeps.

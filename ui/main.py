@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import signal
 import sys
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, QTimer
@@ -18,12 +19,14 @@ from ui import preferences, theme
 from ui.jobs import Errand, Jobs
 from ui.speak.panel import SpeakPanel
 from ui.transcribe.panel import TranscribePanel
+from ui.widgets.painting import after_painting
 from ui.window import Window
 
 if TYPE_CHECKING:
     from app.runtime import EngineSettings
 
 PANELS = (TranscribePanel, SpeakPanel)
+WARMING_DELAY_MS = 100
 
 
 def main(fixed: EngineSettings | None = None) -> int:
@@ -52,6 +55,8 @@ def main(fixed: EngineSettings | None = None) -> int:
         page = next(each.start_page for each in window.panels if isinstance(each, TranscribePanel))
         page.trouble.say(remarks)
     Errand(window).start(library.purge)
+    # Loading it only when Record is pressed could lose the first word.
+    after_painting(window, lambda: Errand(window).start(lambda: import_module("numpy")), WARMING_DELAY_MS)
     window.show()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: QTimer.singleShot(0, application.closeAllWindows))

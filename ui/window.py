@@ -17,6 +17,9 @@ from ui.settings import open_settings
 from ui.sidebar import SETTINGS_KEYS, Sidebar
 from ui.widgets.controls import Button, Label
 from ui.widgets.layout import frame, row
+from ui.widgets.painting import after_painting
+
+WELCOME_DELAY_MS = 300
 
 
 class Window(QMainWindow):
@@ -55,6 +58,7 @@ class Window(QMainWindow):
         self.restoreGeometry(QByteArray.fromBase64(preferences.recall("window/geometry").encode()))
         self.sidebar.setHidden(preferences.recall("window/sidebar") == "hidden")
         self._enter(self.panels[0])
+        after_painting(self, self.welcome.refresh, WELCOME_DELAY_MS)
 
     @property
     def front(self) -> Panel:

@@ -50,10 +50,15 @@ def test_no_display_is_a_sentence_and_not_a_crash():
     assert (result.returncode, "no display" in result.stderr) == (1, True)
 
 
-def test_the_window_opens_without_loading_the_engine_or_the_decoders():
-    heavy = "{'av', 'backends', 'huggingface_hub', 'mlx', 'sounddevice', 'engine.families'}"
-    program = f"import sys, ui.main; print(*{heavy} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True).split() == []
+def test_the_window_is_drawn_before_anything_heavy_is_loaded_and_numpy_follows(sound):
+    program = [sys.executable, "-m", "tests.support.first_paint"]
+    with virtual_display() as display:
+        environment = os.environ | display.environment
+        loaded = set(
+            subprocess.check_output(program, cwd=ROOT, env=environment, text=True, timeout=240).split()
+        )
+    heavy = {"av", "backends", "engine.families", "huggingface_hub", "mlx", "numpy", "psutil", "sounddevice"}
+    assert "ui.main" in loaded and not loaded & heavy
 
 
 def test_every_control_has_a_name_and_a_tab_stop_and_no_label_reads_markup(window):

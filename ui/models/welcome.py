@@ -5,7 +5,6 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame
 
 from app import catalogue
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
     from app.models.inventory import Item
 
 KEY = "models/welcome"
-DELAY_MS = 300  # The window is drawn first.
 
 
 class Welcome(QFrame):
@@ -40,12 +38,11 @@ class Welcome(QFrame):
         body = column(self.words, self.get_button, gap=10, margins=(0, 0, 6, 0))
         self.setLayout(column(top, body, gap=0, margins=(12, 6, 6, 12)))
         self.hide()
-        menus.announcer.changed.connect(self._refresh)
-        panel.work.started.connect(self._refresh)
+        menus.announcer.changed.connect(self.refresh)
+        panel.work.started.connect(self.refresh)
         panel.work.told.connect(self._hear)
-        QTimer.singleShot(DELAY_MS, self, self._refresh)
 
-    def _refresh(self) -> None:
+    def refresh(self) -> None:
         if self._troubled or preferences.recall(KEY):
             return
         from app.models import inventory, listing

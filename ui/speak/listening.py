@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-import numpy as np
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QMenu
 
@@ -130,6 +129,8 @@ class Listening(PlayerBar):
         timeline = self.timeline
         self.setVisible(bool(timeline and (timeline.seconds or self._transport.playing)))
         if timeline:
+            import numpy as np
+
             peaks = np.frombuffer(bytes(timeline.peaks), np.uint8) / np.float32(255)
             self.set_sound(timeline.seconds, peaks, timeline.share if timeline.growing else 1.0)  # type: ignore[arg-type]
 

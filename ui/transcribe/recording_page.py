@@ -1,9 +1,9 @@
 """A recording in progress: its words as they come, the dot, the clock, the meter, Pause and Stop."""
 
+import math
 from collections.abc import Callable
 from urllib.parse import quote
 
-import numpy as np
 from PySide6.QtCore import QRectF, Qt, QTimer
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
@@ -54,8 +54,8 @@ class Meter(QWidget):
 
     def show_peaks(self, peaks: list[float], lit: bool = True) -> None:
         self._lit = lit
-        decibels = 20 * np.log10(np.maximum(([0.0] * METER_BARS + peaks)[-METER_BARS:], 1e-6))
-        self.heights = (np.clip(1 - decibels / METER_FLOOR_DECIBELS, 0, 1) ** 2).tolist()
+        decibels = (20 * math.log10(max(peak, 1e-6)) for peak in ([0.0] * METER_BARS + peaks)[-METER_BARS:])
+        self.heights = [min(max(1 - level / METER_FLOOR_DECIBELS, 0.0), 1.0) ** 2 for level in decibels]
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
@@ -12,6 +12,7 @@ from ui.transcribe.choices import Choices, MicrophoneChoice
 from ui.widgets.controls import Button, Label, Picture
 from ui.widgets.layout import STRETCH, captioned, centred, column, frame, header, row
 from ui.widgets.notice import Banner
+from ui.widgets.painting import after_painting
 
 
 class StartPage(QWidget):
@@ -54,8 +55,8 @@ class StartPage(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         self.choices.refresh()
         # Both are slow the first time, so they wait until the page is drawn.
-        QTimer.singleShot(50, self, self.microphone.refresh)
-        QTimer.singleShot(50, self, self._note_download)
+        after_painting(self, self.microphone.refresh)
+        after_painting(self, self._note_download)
 
     def _note_download(self) -> None:
         from app import download

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QFont, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent
 from PySide6.QtWidgets import QFrame, QSlider, QWidget
@@ -80,6 +79,8 @@ class Waveform(QSlider):
                 painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6)
 
     def _bars(self, count: int) -> list[float]:
+        import numpy as np
+
         heights = np.zeros(count)
         if len(self._peaks) and (filled := round(count * self._made)):
             peaks = np.asarray(self._peaks)
