@@ -20,6 +20,7 @@ MOST_MESSAGE_BYTES = 16_000_000  # Of one WebSocket message.
 STOPPING_SECONDS = 3
 
 _models = APIRouter()
+ROUTERS = (transcription.router, speech.router, live.router, _models)
 
 
 def _model(name: str) -> dict[str, Any]:
@@ -46,7 +47,7 @@ def _application(service: Service, access: Access) -> Guard:
     # FastAPI's own pages would fetch their scripts from the internet.
     application = FastAPI(openapi_url=None, redirect_slashes=False)
     application.state.service = service
-    for router in (transcription.router, speech.router, live.router, _models):
+    for router in ROUTERS:
         application.include_router(router)
     for kind in (ApiError, SaysoError, ValidationError, HTTPException, Exception):
         application.add_exception_handler(kind, _failure)

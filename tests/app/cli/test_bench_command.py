@@ -47,6 +47,7 @@ def test_kept_random_weights_are_measured_documented_and_remembered(
     )
 
     found = json.loads(capsys.readouterr().out)
+    assert set(found) == {"hardware", "models", "stored", "recommended"}
     (model,) = found["models"]
     (task,) = model["tasks"]
     assert (task["task"], task["audio_seconds"], task["runs"]) == ("file", 25, 2)
