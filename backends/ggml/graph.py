@@ -120,9 +120,22 @@ class Graph:
             more = self.op("pad_ext", self.typed(x, Type.F32), 0, 0, 0, _ROUNDED_ROWS + 1 - rows, 0, 0, 0, 0)
             fields = node(whole := self.product(weights, more, dtype))
             return self.typed(self.view(whole, (*outer[::-1], rows, fields.ne[0]), fields.nb[::-1]), Type.F32)
+        if self.device == "cuda" and node(weights).type == Type.Q8_0 and (rows, *outer) == (1, 1, 1):
+            return self._row_product(weights, x, dtype)
         if self.device == "vulkan" and node(weights).type == Type.F32 and rows > _vector_rows(outer):
             return self._product_in_halves(weights, x)
         return self._plain_product(weights, x, dtype)
+
+    def _row_product(self, weights: int, row: int, dtype: DType) -> int:
+        """CUDA's kernel for two rows reads short rows of weights a quarter faster than its kernel for one.
+
+        A product that narrows has long rows, and is left to fuse with the sum that follows it.
+        """
+        inputs, outputs = node(weights).ne[:2]
+        if outputs <= inputs:
+            return self._plain_product(weights, row, dtype)
+        twice = self._plain_product(weights, self.view(row, (2, inputs), (0, 4)), dtype)
+        return self.view(twice, (outputs,), (4,))
 
     def _product_in_halves(self, weights: int, x: int) -> int:
         """Vulkan rounds both matrices to f16, so what that would lose is multiplied separately."""

@@ -17,7 +17,6 @@ from engine.compute.tensor import Array, Shape, Tensor
 from engine.compute.weight import Weight
 
 _ROPE_MODES = {Rope.PAIRS: 0, Rope.HALVES: 2}
-_FEW_STEPS = 2
 _SHORT_ROW = 1024  # Up to here a GPU sorts a whole row in one kernel.
 
 
@@ -31,7 +30,7 @@ class GgmlKernels:
         self.graph = graph
         self.op = graph.op
         self.written: dict[Slot, int] = {}
-        self._rotations: dict[tuple[int, int, Rope], int] = {}
+        self._rotations: dict[tuple[int, int, Shape, Rope], Tensor] = {}
 
     def constant(self, value: Array) -> int:
         tensor = self.graph.input(value.shape, ops.host_dtype(value))
@@ -157,23 +156,22 @@ class GgmlKernels:
         return self.graph.reshape(turned, x.shape)
 
     def rope_with_tables(self, x: Tensor, cos: Tensor, sin: Tensor, layout: Rope) -> int:
+        # Each value is a weighted sum of the two in its pair: one product, one sum, and shared weights.
         batch, steps, heads, size = x.shape
-        group = size if layout is Rope.HALVES else 2
-        if batch * steps > _FEW_STEPS:
-            groups = self.graph.reshape(self.graph.dense(x), (batch, steps, heads * size // group, group))
-            partners = Tensor(
-                self.graph.reshape(self.op("roll", groups, group // 2, 0, 0, 0), x.shape), x.shape, x.dtype
-            )
-            return (x * cos[:, :, None] + partners * sin[:, :, None]).handle
-        # One kernel a layer, not five: the tables become a matrix for each step, which all layers share.
-        key = (cos.handle, sin.handle, layout)
+        rows, is_halves = batch * steps * heads, layout is Rope.HALVES
+        pairs = (2, size // 2) if is_halves else (size // 2, 2)
+        key = (cos.handle, sin.handle, x.shape, layout)
         if key not in self._rotations:
-            same = np.eye(size)
-            swapped = np.roll(same.reshape(size, -1, group), group // 2, axis=2).reshape(size, size)
-            cos, sin = (table.reshape(-1, 1, size, 1) for table in (cos, sin))
-            self._rotations[key] = (cos * ops.constant(same) + sin * ops.constant(swapped)).handle
-        rows = self.graph.reshape(self.graph.rows(x), (batch * steps, heads, 1, size))
-        return self.graph.reshape(self.graph.product(self._rotations[key], rows, DType.F32), x.shape)
+            own = np.stack([np.eye(2)] * (size // 2), 2 if is_halves else 1).reshape(2, 1, 1, size)
+            cos, sin = (table.reshape(1, -1, 1, size) for table in (cos, sin))
+            factors = cos * ops.constant(own) + sin * ops.constant(1 - own)
+            shape = (2, batch * steps, heads, size)
+            every = Tensor(self.op("repeat_4d", factors.handle, *extents(shape)), shape, DType.F32)
+            self._rotations[key] = every.reshape(2, rows, *pairs)
+        members = x.reshape(rows, 2, 1, size // 2) if is_halves else x.reshape(rows, size // 2, 2, 1)
+        terms = self._rotations[key] * members.transpose(*((1, 0, 2, 3) if is_halves else (2, 0, 1, 3)))
+        first, second = (terms.reshape(2, rows, size)[index] for index in (0, 1))
+        return (first + second).reshape(*x.shape).handle
 
     def _heads_first(self, tensor: int) -> int:
         return self.op("permute", tensor, 0, 2, 1, 3)

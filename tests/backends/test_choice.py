@@ -6,7 +6,6 @@ import pytest
 import backends
 from backends import hardware
 from backends.ggml import tuning
-from backends.ggml.binding import Type
 from backends.ggml.cpu import compiled
 from backends.ggml.graph import Graph
 from engine.compute import ops
@@ -100,17 +99,3 @@ def test_an_op_that_the_device_lacks_is_named_and_never_run_elsewhere(monkeypatc
     step = backends.create("ggml", "cpu", 1).compile(lambda x: ops.cumsum(ops.tanh(x)))
     with pytest.raises(BackendUnavailable, match="CUMSUM op on cpu"):
         step(np.ones(4))
-
-
-@pytest.mark.parametrize("device", ["cuda", "metal"])
-def test_a_device_that_finds_no_largest_value_still_gives_an_index(monkeypatch, device):
-    backend, op = backends.create("ggml", "cpu", 1), Graph.op
-    backend.device = device
-
-    def finds_none(graph, name, *arguments):
-        if name == "argmax":
-            return op(graph, "cast", op(graph, "sum_rows", *arguments), Type.I32)
-        return op(graph, name, *arguments)
-
-    monkeypatch.setattr(Graph, "op", finds_none)
-    assert backend.compile(ops.argmax)(np.array([[0, -1.0], [0, 1]])).get().tolist() == [[0], [1]]

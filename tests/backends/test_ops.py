@@ -161,6 +161,10 @@ def test_rope_turns_each_row_from_its_own_position(backend, layout, shape):
     )
     assert_close(actual, expected, 1e-5)
 
+    shared = [table[:1] for table in tables]
+    actual = run(backend, lambda x, *given: ops.rope_with_tables(x, *given, layout), packed, *shared)
+    assert_close(actual, rotated(packed, angles[:1], layout), 1e-5)
+
 
 def attended(q, k, v, mask):
     k, v = (np.repeat(x, q.shape[2] // x.shape[2], axis=2) for x in (k, v))
@@ -260,8 +264,9 @@ def test_one_query_or_several_attend_over_the_start_of_a_longer_cache(backend, s
 
 
 @pytest.mark.parametrize("kind", ["f32", "bf16", "q8_0"])
-def test_a_gated_layer_matches_numpy_for_one_row_and_for_many(backend, kind):
-    w = normal(256, 512) / 20
+@pytest.mark.parametrize("outputs", [256, 768])
+def test_a_gated_layer_matches_numpy_for_one_row_and_for_many(backend, kind, outputs):
+    w = normal(outputs, 512) / 20
     matrix = load(
         backend, "matrix", w, Precision(WeightType(kind), DType.F32 if kind == "f32" else DType.BF16)
     )
