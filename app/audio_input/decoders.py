@@ -21,6 +21,7 @@ LONGEST_UNSTATED_GAP_SECONDS = 60.0  # In a file of unknown length, a larger jum
 SHORTFALL_SECONDS = 1.0  # A file that ends this far before its stated length is cut off.
 # With no container, there are no time stamps, and only a guess at the length from the bit rate.
 BARE_STREAMS = ("aac", "ac3", "amr", "eac3", "mp3")
+WAV_PACKET_BYTES = 16_384  # Each costs a trip through Python. Larger ones make opening slow.
 SAMPLE_RATES = range(1_000, 1_536_001)  # Anything else is a damaged header.
 
 _TEXT = re.compile(rb"(?:[\s -~]|[\xc2-\xf4][\x80-\xbf]{1,3})*+.{0,3}", re.S)  # UTF-8, cut anywhere.
@@ -74,7 +75,7 @@ class _Lent(io.FileIO):
 @contextmanager
 def sealed_container(path: Path) -> Iterator[av.container.InputContainer]:
     """FFmpeg may open nothing by itself, so no playlist can lead it to another file or the network."""
-    options = {"protocol_whitelist": "none"}
+    options = {"protocol_whitelist": "none", "max_size": str(WAV_PACKET_BYTES)}
     with (
         _Lent(str(path)) as file,
         av.open(file, "r", container_options=options, metadata_errors="replace") as container,
