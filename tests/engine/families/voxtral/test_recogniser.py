@@ -255,13 +255,11 @@ def first_rows_and_shares(backend, kind):
 
 @pytest.mark.parametrize("kind", [WeightType.Q8_0, WeightType.BF16])
 def test_rounded_weights_stay_close_to_f32(backend, kind):
-    rows, shares = first_rows_and_shares(backend, kind)
-    exact_rows, exact_shares = first_rows_and_shares(cpu(), WeightType.F32)
-    assert_close(rows, exact_rows, 0.15)
-    # CUDA's quantised products round their inputs to 8 bits too, which about doubles the error. ggml's own
-    # CPU kernels do the same, and take these probabilities 0.148 off.
-    rounds_inputs = kind.is_quantised and (backend.name, backend.device) == ("ggml", "cuda")
-    assert_close(shares, exact_shares, 0.3 if rounds_inputs else 0.15)
+    pairs = zip(
+        first_rows_and_shares(backend, kind), first_rows_and_shares(cpu(), WeightType.F32), strict=True
+    )
+    for rounded, exact in pairs:
+        assert_close(rounded, exact, 0.15)
 
 
 @pytest.mark.parametrize("kind", WeightType)
