@@ -100,7 +100,7 @@ def test_models_stay_loaded_until_unloaded_or_the_settings_change(said, monkeypa
     assert loads == []
     sayso.unload()
     sayso.speak_to_audio("Two.")
-    settings.change(weights="f32")
+    settings.change(weights="f16")
     sayso.speak_to_audio("Three.")
     assert len(loads) == 2 and loads[0].precision != loads[1].precision
 
