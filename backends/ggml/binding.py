@@ -140,7 +140,7 @@ _SIGNATURES = {
     "p:pillll": "new_tensor_4d",
     "p:ppllll": "reshape_4d repeat_4d",
     "p:ppllllzzzz": "view_4d",
-    "p:ppiiii": "permute roll",
+    "p:ppiiii": "permute",
     "p:ppiiiiiiii": "pad_ext",
     "p:ppppiiiffffff": "rope_ext",
     "p:pppppfff": "flash_attn_ext",
