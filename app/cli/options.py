@@ -54,7 +54,7 @@ def add_setting_options(parser: argparse.ArgumentParser, title: str) -> Callable
     return add
 
 
-def add_engine_options(parser: argparse.ArgumentParser, kind: catalogue.Kind) -> None:
+def add_engine_options(parser: argparse.ArgumentParser, kind: catalogue.Kind, serves: bool = False) -> None:
     names = ", ".join(model.name for model in catalogue.models(kind))
     floats = [str(dtype) for dtype in DType if dtype.is_float]
     add = add_setting_options(parser, "where a model runs")
@@ -63,6 +63,8 @@ def add_engine_options(parser: argparse.ArgumentParser, kind: catalogue.Kind) ->
         add("--accept-licence", action="store_true", help="accept the model's terms without being asked")
     add("--activations", choices=floats, help="precision of intermediate values")
     add("--cache", choices=floats, help="precision of attention caches")
+    if serves:
+        return
     add("--max-tokens", type=within(int, 1, 1_000_000), metavar="N", help="for each piece of audio or text")
     add("--profile", action="store_true", help="afterwards, show the time that each stage took")
 

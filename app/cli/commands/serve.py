@@ -28,13 +28,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--speech-model", metavar="NAME|FOLDER", help="what tts-1 stands for, as --model is for whisper-1")
     add("--voice", metavar="NAME|FILE", help="what alloy and the other usual voices stand for")
     add("--accept-licence", action="store_true", help="accept the speech model's terms without being asked")
-    add_engine_options(parser, Kind.RECOGNISER)
+    add_engine_options(parser, Kind.RECOGNISER, serves=True)
 
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
     access = _access(arguments)
-    if arguments.profile or arguments.max_tokens:
-        raise UsageError("--profile and --max-tokens do not apply to the server")
 
     from app.server.names import Defaults
     from app.server.service import Service
