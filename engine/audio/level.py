@@ -1,6 +1,6 @@
 """Bringing faint, overloaded or offset sound to an ordinary level. Ordinary speech keeps its level."""
 
-from collections import deque
+from itertools import accumulate
 
 import numpy as np
 
@@ -12,6 +12,7 @@ DETECTOR_PEAK = 0.1  # The voice detector begins to miss speech below this.
 FAINT_PEAK = 0.05  # Speech below this is raised for a recogniser,
 RAISED_PEAK = 0.2  # to this.
 FULL_SCALE = 1.0
+LEAST_PEAK = DETECTOR_PEAK / MOST_GAIN
 
 HOLD = 30  # Frames for which a peak is kept, so that the breath in an ordinary pause is not raised.
 RELEASE = 0.87  # What is left of it for each frame after that: 38 dB a second.
@@ -23,16 +24,15 @@ class AutomaticGain:
 
     def __init__(self) -> None:
         self._peak = 0.0
-        self._recent: deque[float] = deque(maxlen=HOLD)
+        self._recent = np.zeros(HOLD - 1)
 
     def __call__(self, frames: Array) -> Array:
         """Return the next `[N, samples]` frames, each without its offset and at a level fit to judge."""
         centred = frames - frames.mean(axis=1, keepdims=True)
-        peaks = []
-        for peak in np.maximum(centred.max(axis=1), -centred.min(axis=1)).tolist():
-            self._recent.append(peak)
-            self._peak = max(max(self._recent), self._peak * RELEASE, DETECTOR_PEAK / MOST_GAIN)
-            peaks.append(self._peak)
+        recent = np.concatenate([self._recent, np.maximum(centred.max(axis=1), -centred.min(axis=1))])
+        held = recent[np.arange(len(frames))[:, None] + np.arange(HOLD)].max(axis=1, initial=LEAST_PEAK)
+        _, *peaks = accumulate(held.tolist(), lambda last, own: max(own, last * RELEASE), initial=self._peak)
+        self._recent, self._peak = recent[len(frames) :], peaks[-1]
         gains = np.clip(peaks, DETECTOR_PEAK, FULL_SCALE) / peaks
         centred *= gains[:, None].astype(np.float32)
         return centred

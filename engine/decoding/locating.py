@@ -1,8 +1,9 @@
 """Moving words from the clock of a piece, whose silences were taken out, to the clock of the recording."""
 
 import unicodedata
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from dataclasses import replace
+from operator import attrgetter
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from engine.recogniser import Word
 # In frames of 32 ms.
 SHORTEST_WORD = 7  # A sentence's first word that has less speech than this before a pause is after it.
 LONGEST_WORD = 25
+ANY_WORD_SECONDS = 0.6  # May be taken by a word, besides the time for its letters.
 SLIVER = 3  # A model's times are often off by this much.
 
 
@@ -25,10 +27,10 @@ def located(piece: Piece, words: Sequence[Word]) -> tuple[Word, ...]:
     phrases, before = piece.phrases(), piece.padding[0]
     placed: list[Word] = []
     taken = -1  # The last frame of the word before.
-    for index, word in enumerate(words):
+    closes = True
+    for word in words:
         start, end = word.start - before, word.end - before
-        opens = index == 0 or _ends_with_mark(words[index - 1])
-        closes = _ends_with_mark(word)
+        opens, closes = closes, _ends_with_mark(word)
         timed = piece.span(start, end)
         first = min(timed.start, len(piece.frames) - 1)
         timed = range(first, max(timed.stop, first + 1))  # A model may give a word no time at all.
@@ -37,7 +39,7 @@ def located(piece: Piece, words: Sequence[Word]) -> tuple[Word, ...]:
         taken = span[-1]
         start, end = _source_seconds(piece, span[0], start), _source_seconds(piece, span[-1], end)
         start = max(start, placed[-1].end) if placed else start
-        placed.append(replace(word, start=start, end=max(start, end)))
+        placed.append(Word(start, max(start, end), word.text, word.confidence))
     return tuple(placed)
 
 
@@ -48,11 +50,11 @@ def _ends_with_mark(word: Word) -> bool:
 
 def _sayable(piece: Piece, span: range, text: str, keeps_end: bool) -> range:
     """Cut a span to as much speech as its word can take. A model stretches a word over what it skips."""
-    seconds = 0.6 + sum(0.5 if each.isdigit() or is_unspaced(each) else 0.1 for each in text.strip())
-    most, voiced = (
-        round(seconds / FRAME_SECONDS),
-        span.start + np.flatnonzero(piece.voiced[span.start : span.stop]),
-    )
+    if len(span) * FRAME_SECONDS <= ANY_WORD_SECONDS:
+        return span
+    letters = sum(0.5 if each.isdigit() or is_unspaced(each) else 0.1 for each in text.strip())
+    most = round((ANY_WORD_SECONDS + letters) / FRAME_SECONDS)
+    voiced = span.start + np.flatnonzero(piece.voiced[span.start : span.stop])
     if len(voiced) <= most:
         return span
     return range(voiced[-most], span.stop) if keeps_end else range(span.start, voiced[most - 1] + 1)
@@ -66,8 +68,9 @@ def _spoken_span(
     A word that `opens` a sentence or a clause stays with what follows, and one that `closes` it with what
     came before.
     """
-    shared = (range(max(span.start, phrase.start), min(span.stop, phrase.stop)) for phrase in phrases)
-    parts = [part for part in shared if part]
+    first = bisect_right(phrases, span.start, key=attrgetter("stop"))
+    touched = phrases[first : bisect_left(phrases, span.stop, key=attrgetter("start"))]
+    parts = [range(max(span.start, phrase.start), min(span.stop, phrase.stop)) for phrase in touched]
     # With no marks to go by, a word that has only a sliver of the speech before a pause comes after it.
     if (
         not closes

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -75,7 +76,7 @@ class Reconciled:
     @property
     def only_skips_sentences(self) -> bool:
         """Whether every fault is a wordless stretch, too long to have had its words timed beside it."""
-        spans = [_span(self.piece, word.start, word.end) for word in self.words]
+        spans = _spans(self.piece, self.words)
         has_word, stretches = _marked(self.piece, spans), self.piece.stretches()
         # A hole too small to be a fault by itself may be where the model stopped.
         holes = _missed(self.piece, self.words, Tolerance(0, SMALL_HOLE), is_noise=False)
@@ -93,7 +94,8 @@ class Reconciled:
             end = (piece.frames[-1].number + 1) * FRAME_SECONDS
             is_last = len(parts) == len(indices)
             count = len(words) if is_last else sum(word.start < end for word in words)
-            said, words = tuple(replace(w, end=min(w.end, end)) for w in words[:count]), words[count:]
+            said = tuple(word if word.end <= end else replace(word, end=end) for word in words[:count])
+            words = words[count:]
             parts.append(Reconciled(piece, self.decoded, said, tuple(piece.runs(marks, 0))))
         return parts
 
@@ -118,7 +120,7 @@ def reconcile(piece: Piece, decoded: Decoded, tolerance: Tolerance) -> Reconcile
     if (decoded.failed or decoded.guessed) and not decoded.no_speech:
         return Reconciled(piece, decoded, words, (range(len(piece.frames)),))
     words = tuple(_without_phantoms(piece, words))
-    strays = [_span(piece, word.start, word.end) for word in stray_words(words, decoded.language)]
+    strays = _spans(piece, stray_words(words, decoded.language))
     missed = _missed(piece, words, tolerance, decoded.no_speech)
     return Reconciled(piece, decoded, words, (*missed, *strays))
 
@@ -141,14 +143,17 @@ def _without_phantoms(piece: Piece, words: Sequence[Word]) -> Iterator[Word]:
         for stretch in piece.stretches()
         if is_speech(_count(piece.clear, stretch), _count(piece.voiced, stretch), is_noise=False)
     ]
-    for is_near, group in groupby(words, lambda w: any(a <= w.start / FRAME_SECONDS <= b for a, b in speech)):
-        run = list(group)
+    starts = np.array([word.start for word in words])[:, None] / FRAME_SECONDS
+    earliest, latest = np.reshape(speech, (-1, 2)).T
+    near = ((earliest <= starts) & (starts <= latest)).any(axis=1).tolist()
+    for is_near, group in groupby(zip(near, words, strict=True), itemgetter(0)):
+        run = [word for _, word in group]
         if is_near or np.mean([word.confidence for word in run]) >= UNSURE:
             yield from run
 
 
 def _missed(piece: Piece, words: Sequence[Word], tolerance: Tolerance, is_noise: bool) -> Iterator[range]:
-    spans = [_span(piece, word.start, word.end) for word in words]
+    spans = _spans(piece, words)
     has_word = _marked(piece, spans)
     covered = _marked(piece, [range(max(0, span.start - SLACK), span.stop + SLACK) for span in spans])
     holes = piece.runs(piece.voiced & ~covered, SLACK)
@@ -169,13 +174,12 @@ def is_speech(clear: int, voiced: int, is_noise: bool) -> bool:
     return is_clear or (voiced >= UNCLEAR_SPEECH and not is_noise)
 
 
-def _span(piece: Piece, start: float, end: float) -> range:
-    """Return the frames between two moments of the recording; at least one."""
-    first, stop = np.searchsorted(
-        piece.numbers, [start / FRAME_SECONDS - 1 + 1e-6, end / FRAME_SECONDS - 1e-6]
-    )
-    first = min(int(first), len(piece.frames) - 1)
-    return range(first, max(first + 1, int(stop)))
+def _spans(piece: Piece, words: Sequence[Word]) -> list[range]:
+    """Return the frames of each word, which is on the recording's clock; at least one."""
+    starts, ends = np.array([(word.start, word.end) for word in words]).reshape(-1, 2).T / FRAME_SECONDS
+    firsts = np.minimum(np.searchsorted(piece.numbers, starts - 1 + 1e-6), len(piece.frames) - 1)
+    stops = np.maximum(firsts + 1, np.searchsorted(piece.numbers, ends - 1e-6))
+    return list(map(range, firsts.tolist(), stops.tolist()))
 
 
 def _marked(piece: Piece, spans: Sequence[range]) -> Array:

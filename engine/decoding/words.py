@@ -4,6 +4,7 @@ import codecs
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 _UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
 
@@ -25,6 +26,7 @@ def is_unspaced(character: str) -> bool:
     )
 
 
+@lru_cache(maxsize=1 << 14)  # It is asked of every token and word, several times.
 def is_spoken(text: str) -> bool:
     """Whether the text has a letter or a digit, and so is more than punctuation."""
     return any(character.isalnum() or unicodedata.combining(character) for character in text)
@@ -49,7 +51,7 @@ def group_words(tokens: Sequence[bytes]) -> list[WordSpan]:
                 text[0].isspace()
                 or last.text[-1].isspace()
                 or is_unspaced(text[0])
-                or (any(map(is_unspaced, last.text)) and is_spoken(text))
+                or (not last.text.isascii() and any(map(is_unspaced, last.text)) and is_spoken(text))
             )
         )
         if last is None or begins:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
 
@@ -46,8 +45,7 @@ class Choices(NamedTuple):
     state: Array  # The predictor's, after the hypothesis's last token.
 
 
-@dataclass(frozen=True)
-class Hypothesis:
+class Hypothesis(NamedTuple):
     state: Array  # The predictor's, before the last token. Each step feeds that token again.
     emissions: tuple[Emission, ...] = ()
     frame: int = 0
@@ -67,11 +65,10 @@ class Hypothesis:
         if prefix is None:
             return self
         if prefix.spelling is None or not at_word_end:
-            return None if self.branched else replace(self, prefix=None)
+            return None if self.branched else self._replace(prefix=None)
         emissions = _respelt(self.emissions, prefix.spelling) if self.branched else self.emissions
-        return replace(
-            self, emissions=emissions, earned=self.earned + prefix.bonus, prefix=None, branched=False
-        )
+        earned = self.earned + prefix.bonus
+        return self._replace(emissions=emissions, earned=earned, prefix=None, branched=False)
 
 
 def _respelt(emissions: tuple[Emission, ...], spelling: tuple[str, ...]) -> tuple[Emission, ...]:
@@ -107,7 +104,9 @@ class Decoder:
 
         def hindmost(beam: list[Hypothesis], frames: int) -> list[Hypothesis]:
             going = [each for each in beam if each.frame < frames and len(each.emissions) != max_tokens]
-            frame = min((each.frame for each in going), default=0)
+            if len(going) < 2:
+                return going
+            frame = min(each.frame for each in going)
             return [each for each in going if each.frame == frame]
 
         while rows := [
@@ -127,12 +126,14 @@ class Decoder:
     def _run(
         self, hypotheses: list[Hypothesis], frames: list[Array], scripts: tuple[str, ...], count: int
     ) -> list[Choices]:
-        rows = batch_rows(len(hypotheses))
+        rows = batch_rows(len(hypotheses)).tolist()
         last = np.array(
             [each.emissions[-1].token if each.emissions else self._config.blank for each in hypotheses]
         )
-        states = np.array([each.state for each in hypotheses])
-        results = self._step(last[rows], states[rows], np.array(frames)[rows], self._bans(scripts), count)
+        states, heard = (
+            np.array([part[row] for row in rows]) for part in ([each.state for each in hypotheses], frames)
+        )
+        results = self._step(last[rows], states, heard, self._bans(scripts), count)
         tokens, probabilities, favourites, durations, states = (
             result.get()[: len(hypotheses)] for result in results
         )
@@ -163,14 +164,14 @@ class Decoder:
             if token == self._config.blank:
                 if rank == 0:
                     frame = before.frame + max(choices.duration, 1)
-                    yield replace(
-                        before, frame=frame, on_frame=0, log_probability=before.log_probability + log
+                    yield before._replace(
+                        frame=frame, on_frame=0, log_probability=before.log_probability + log
                     )
                 continue
             text = self._tokens.texts[token]
             if before.prefix and text and (longer := before.prefix.after(text)):
                 yield self._emit(before, token, log, choices, longer, before.branched or rank > 0)
-            begun = hotwords.after(text) if text else None
+            begun = hotwords.after(text) if text and hotwords.longer else None
             if (begun or rank == 0) and (ended := before.without_prefix(not text[:1].isalnum())):
                 yield self._emit(ended, token, log, choices, begun, rank > 0)
 

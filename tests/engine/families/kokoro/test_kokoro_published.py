@@ -16,7 +16,7 @@ from engine.recogniser import RecognitionOptions, spelled
 from engine.synthesiser import SpeechOptions
 from engine.text.comparable import sounded_letters
 from engine.weights.loader import LoadOptions
-from tests.conftest import TEST_BACKENDS
+from tests.conftest import FAST_BACKENDS
 from tests.support.data import hub_folder
 from tests.support.kokoro import SYMBOLS, oracle, published_folder, published_ids, published_voice
 from tests.support.steps import assert_close, f32_tolerance
@@ -35,7 +35,7 @@ STAGES = (
 
 
 # MLX on a CPU would take minutes for a word. The tiny network holds it to ggml there.
-@pytest.fixture(scope="module", params=[name for name in TEST_BACKENDS if name != "mlx:cpu"])
+@pytest.fixture(scope="module", params=FAST_BACKENDS)
 def kokoro(request):
     backend = backends.create(*request.param.split(":"), threads=1)
     with closing(load_synthesiser(published_folder(), backend, LoadOptions())) as loaded:

@@ -1,4 +1,4 @@
-"""The published weights on real speech, on ggml's CPU."""
+"""The published weights on real speech."""
 
 from itertools import pairwise
 
@@ -16,6 +16,7 @@ from engine.live.follow import follow
 from engine.recogniser import RecognitionOptions
 from engine.weights.config import Settings
 from engine.weights.loader import LoadOptions
+from tests.conftest import FAST_BACKENDS
 from tests.support import parakeet
 from tests.support.data import joined, read_audio, shared, silence, utterances
 from tests.support.mixes import clip
@@ -27,21 +28,22 @@ pytestmark = pytest.mark.weights
 WIZARD = "61-70968-0000"
 
 
-def load(weights=None):
-    options = LoadOptions(PrecisionChoice(weights))
-    return load_recogniser(parakeet.published_folder(), backends.create("ggml", "cpu", 1), options)
+def load(name, weights=None):
+    backend = backends.create(*name.split(":"), threads=1)
+    return load_recogniser(parakeet.published_folder(), backend, LoadOptions(PrecisionChoice(weights)))
 
 
-@pytest.fixture(scope="module")
-def recogniser():
-    return load()
+@pytest.fixture(scope="module", params=FAST_BACKENDS)
+def recogniser(request):
+    return load(request.param)
 
 
-def test_f32_gives_the_frames_tokens_and_times_of_transformers():
+@pytest.mark.parametrize("name", FAST_BACKENDS)
+def test_f32_gives_the_frames_tokens_and_times_of_transformers(name):
     reference, audio = parakeet.published_reference(), clip(WIZARD)
     frames, tokens = parakeet.reference_frames(reference, audio), parakeet.reference_tokens(reference, audio)
     del reference
-    exact = load(WeightType.F32)
+    exact = load(name, WeightType.F32)
     (encoded,) = exact.encoder([audio])
     assert_close(encoded, frames, 1e-4)
     (best,) = exact.decoder([encoded], Prefix())

@@ -17,14 +17,13 @@ from engine.families.whisper.timing import first_rows
 from engine.profile import Stage
 from engine.recogniser import RecognitionOptions
 from engine.weights.loader import LoadOptions
-from tests.conftest import TEST_BACKENDS
+from tests.conftest import FAST_BACKENDS
 from tests.support.data import hub_folder, joined, read_audio, shared, silence, utterances
 from tests.support.whisper import text_of, word_error, words_of
 
 pytestmark = pytest.mark.weights
 
 # MLX's CPU build needs a minute for each window; test_model.py covers it.
-FAST_BACKENDS = [name for name in TEST_BACKENDS if name != "mlx:cpu"]
 WIZARD = " He began a confused complaint against the wizard who had vanished behind the curtain on the left."
 
 
