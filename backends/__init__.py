@@ -6,7 +6,8 @@ import os
 import platform
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from engine.errors import BackendUnavailable, Remedy
@@ -44,6 +45,15 @@ class Opened:
 
 def create(name: str, device: str, threads: int | None = None) -> Backend:
     """Open exactly this backend on this device, or raise `BackendUnavailable`."""
+    from backends.ggml.cpu.lstm import native_lstm
+
+    backend = _create(name, device, threads)
+    with suppress(BackendUnavailable):  # MLX may be installed without ggml's parts.
+        backend.host = replace(backend.host, lstm=native_lstm())
+    return backend
+
+
+def _create(name: str, device: str, threads: int | None) -> Backend:
     if name == "ggml":
         from backends.ggml.backend import GgmlBackend
 

@@ -2,7 +2,6 @@
 
 import ctypes
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +13,6 @@ from backends.ggml import weights as formats
 from backends.ggml.binding import Type, library, node
 from backends.ggml.cpu.compiled import own_kernels
 from backends.ggml.cpu.kernels import CpuKernels
-from backends.ggml.cpu.lstm import native_lstm
 from backends.ggml.cpu.threads import keep_threads
 from backends.ggml.graph import FLOAT_TYPES, HOST_TYPES, Graph
 from backends.ggml.kernels import GgmlKernels
@@ -79,7 +77,6 @@ class GgmlBackend(Backend):
         self._queue = Queue(self._handle, device)
         self.queues_steps = device != "cpu"
         self.own_kernels = own_kernels() if device == "cpu" else None
-        self.host = replace(self.host, lstm=native_lstm())
 
     @property
     def is_spent(self) -> bool:
@@ -123,6 +120,9 @@ class GgmlBackend(Backend):
         graph = Graph(self._handle, self.device)
         kernels = CpuKernels(graph, self.own_kernels) if self.own_kernels else GgmlKernels(graph)
         return GgmlProgram(kernels, self._scratch, self._queue, trace, inputs)
+
+    def trim(self) -> None:
+        self._queue.trim()
 
     def wait(self) -> None:
         self._queue.finish()

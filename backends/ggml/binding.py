@@ -141,6 +141,16 @@ _SIGNATURES = {
 }
 
 
+# These may take long, so other threads run meanwhile. For the rest, getting Python's lock back would cost
+# more than the call.
+_SLOW = {
+    *("quantize_chunk", "gallocr_reserve", "gallocr_free", "backend_dev_init", "backend_dev_memory"),
+    *("backend_graph_compute_async", "backend_synchronize", "backend_event_synchronize", "backend_free"),
+    *("backend_tensor_set", "backend_tensor_get", "backend_buffer_clear", "backend_buffer_free"),
+    *("backend_alloc_ctx_tensors", "backend_buft_alloc_buffer", "backend_dev_host_buffer_type"),
+}
+
+
 def _log(level: int, text: bytes, _: int) -> None:
     is_error = level == 4
     log.log(logging.ERROR if is_error else logging.DEBUG, text.decode(errors="replace").rstrip())
@@ -156,9 +166,12 @@ class Library:
         for signature, names in _SIGNATURES.items():
             result, arguments = signature.split(":")
             for name in names.split():
-                function = getattr(base, f"ggml_{name}")
-                function.restype, function.argtypes = _CODES[result], [_CODES[code] for code in arguments]
-                setattr(self, name, function)
+                prototype = ctypes.CFUNCTYPE if name in _SLOW else ctypes.PYFUNCTYPE
+                setattr(
+                    self,
+                    name,
+                    prototype(*map(_CODES.__getitem__, result + arguments))((f"ggml_{name}", base)),
+                )
         self.log_set(_LOG_CALLBACK, None)
 
     def __getattr__(self, name: str) -> Any:

@@ -65,6 +65,9 @@ class Convolution:
         channels, (_, taps, group_size) = self.x.shape[2], self.kernel.shape
         if self.graph.device == "vulkan" and taps % self.stride:  # It copies rows that lie apart.
             return False
+        # cuBLAS has only slow kernels for a batch in f32: Higgs's codec took 6.3 ms so, and 4.0 with copies.
+        if self.graph.device == "cuda" and node(self.kernel.handle).type == Type.F32:
+            return False
         is_dense = group_size == channels > 1 and 1 in (self.stride, self.dilation)
         is_long = self._rows >= _LEAST_ROWS and self._rounds >= _LEAST_ROUNDS
         return is_dense and is_long and self._phases > 1 and self.stride * channels % _ALIGNED_VALUES == 0

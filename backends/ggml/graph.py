@@ -42,6 +42,10 @@ def _vector_rows(outer: Sequence[int]) -> int:
     return 4 if max(outer) == 1 else 1
 
 
+def _row_copies(inputs: int, outputs: int) -> int:
+    return 1 if outputs <= inputs else 2
+
+
 class Graph:
     """A ggml graph under construction."""
 
@@ -165,10 +169,10 @@ class Graph:
         A product that narrows has long rows, and is left to fuse with the sum that follows it.
         """
         inputs, outputs = node(weights).ne[:2]
-        if outputs <= inputs:
+        if (copies := _row_copies(inputs, outputs)) == 1:
             return self._plain_product(weights, row, dtype)
-        twice = self._plain_product(weights, self.view(row, (2, inputs), (0, 4)), dtype)
-        return self.view(twice, (outputs,), (4,))
+        every = self._plain_product(weights, self.view(row, (copies, inputs), (0, 4)), dtype)
+        return self.view(every, (outputs,), (4,))
 
     def _product_in_halves(self, weights: int, source: int, rows_of: Callable[[int], int]) -> int:
         """Vulkan rounds both matrices to f16, so what that would lose is multiplied separately."""

@@ -122,10 +122,10 @@ class MlxBackend(Backend):
                 Remedy("use ggml", option="backend", value="ggml"),
             ) from error
         super().__init__(device, str(self._info.get("device_name", "the processor")))
-        self._room = int(self._info.get("max_recommended_working_set_size", psutil.virtual_memory().total))
+        total = self._info.get("total_memory", psutil.virtual_memory().total)
+        self._room = int(self._info.get("max_recommended_working_set_size", total))
         self._queue = Queue()
-        if device != "cuda":
-            mx.set_cache_limit(int(POOL_SHARE * self._room))
+        mx.set_cache_limit(int(POOL_SHARE * self._room))
 
     def is_compiling(self) -> bool:
         if self.device != "cpu":

@@ -7,7 +7,7 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
-from backends.mlx import cuda_attention
+from backends.mlx import cuda_attention, cuda_widening
 from backends.mlx.weights import DTYPES, Quantised
 from engine.compute.kernels import Binary, Rope, Unary
 from engine.compute.precision import DType
@@ -41,6 +41,7 @@ class MlxKernels:
         self._device = device
         self._state = state  # By serial.
         self.written: dict[int, mx.array] = {}
+        self._indices: dict[tuple[int, int, int], tuple[Tensor, tuple[mx.array, ...]]] = {}
 
     def constant(self, value: Array) -> mx.array:
         return mx.array(value)
@@ -138,10 +139,11 @@ class MlxKernels:
     def attention(
         self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, scale: float, bias: Tensor | None
     ) -> mx.array:
-        if self._device == "cuda" and mask and not bias and cuda_attention.suits(q.shape):
-            return cuda_attention.attend(q.handle, k.handle, v.handle, mask.handle, scale)
         # In the keys' format: converting the query costs far less than converting a cache.
-        queries, keys, values = (_heads_first(x.handle.astype(k.handle.dtype)) for x in (q, k, v))
+        queries, keys, values = (x.handle.astype(k.handle.dtype) for x in (q, k, v))
+        if self._device == "cuda" and mask and not bias and cuda_attention.suits(q.shape):
+            return cuda_attention.attend(queries, keys, values, mask.handle, scale).astype(q.handle.dtype)
+        queries, keys, values = map(_heads_first, (queries, keys, values))
         visible = mask.handle[:, None] if mask else None
         if bias:  # A mask of floats is added to the scores.
             added = bias.handle.astype(keys.dtype)
@@ -162,7 +164,7 @@ class MlxKernels:
     def linear(self, x: Tensor, weight: Weight, bias: Tensor | None) -> mx.array:
         stored = weight.handle
         if isinstance(stored, Quantised) and self._widens(x, stored):
-            stored = mx.dequantize(*stored)
+            stored = cuda_widening.widened(stored)
         if isinstance(stored, Quantised):
             result = mx.quantized_matmul(x.handle, *stored[:3], group_size=stored.group, bits=stored.bits)
         elif bias is None:
@@ -212,8 +214,18 @@ class MlxKernels:
     def write_cache(self, cache: Cache, values: Tensor, rows: Tensor, lane: int) -> None:
         # Assigning to an item rebinds the array object, so it is done to a new one.
         stored = mx.stop_gradient(self._current(cache))
-        # Every axis has a constant index: for a slice or `mx.arange`, each step would run four more kernels.
-        lanes = mx.array(np.arange(lane, lane + rows.shape[0], dtype=np.int32).reshape(-1, 1, 1))
-        heads = mx.array(np.arange(cache.shape[2], dtype=np.int32))
-        stored[lanes, heads, rows.handle[..., None]] = values.handle.astype(stored.dtype)
+        stored[self._places(rows, lane, cache.shape[2])] = values.handle.astype(stored.dtype)
         self.written[cache.serial] = stored
+
+    def _places(self, rows: Tensor, lane: int, heads: int) -> tuple[mx.array, ...]:
+        """Index a cache's lanes, heads and rows, once for all layers.
+
+        Every axis has a constant index: for a slice or `mx.arange`, each step would run four more kernels.
+        """
+        if (key := (id(rows.handle), lane, heads)) not in self._indices:
+            lanes = mx.array(np.arange(lane, lane + rows.shape[0], dtype=np.int32).reshape(-1, 1, 1))
+            each = mx.broadcast_arrays(
+                lanes, mx.array(np.arange(heads, dtype=np.int32)), rows.handle[..., None]
+            )
+            self._indices[key] = rows, tuple(each)  # With the rows, or others could come to have their id.
+        return self._indices[key][1]

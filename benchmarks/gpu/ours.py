@@ -58,8 +58,9 @@ def _telling_apart(model: Model, backend: Backend, options: LoadOptions, scratch
 
 
 def _encoding(model: Model, backend: Backend, options: LoadOptions) -> Prepare:
-    decoder = families.load_recogniser(model.folder, backend, options)._decoder
-    window = np.resize(material.recording(), WINDOW_SECONDS * SAMPLE_RATE)
+    recogniser = families.load_recogniser(model.folder, backend, options)
+    decoder = recogniser._decoder
+    window = recogniser.front_end(np.resize(material.recording(), WINDOW_SECONDS * SAMPLE_RATE))
 
     def work(count: int) -> Iterator[float]:
         for first in range(0, count, decoder.lanes):

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -14,7 +14,7 @@ import numpy as np
 
 from engine.audio.level import levelled
 from engine.audio.voice import FRAME_SAMPLES, FRAME_SECONDS, VoiceDetector
-from engine.compute.host import UNAIDED, Host
+from engine.compute.host import UNAIDED, Host, stacked
 from engine.compute.tensor import Array
 from engine.recogniser import SAMPLE_RATE
 
@@ -53,11 +53,14 @@ class Piece:
     frames: tuple[Frame, ...]
     heard_seconds: float  # No later piece holds anything before this moment.
     padding: tuple[float, float] = (0, 0)  # Seconds of hiss before and after. Only `samples` has them.
+    _features: dict[Callable[[Array], Array], Array] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     @property
     def samples(self) -> Array:
         """What a model should hear: each stretch at an ordinary level and without offset, then padded."""
-        frames = np.array([frame.samples for frame in self.frames])
+        frames = stacked([frame.samples for frame in self.frames])
         # A breath or a click is no measure of level, so it goes with the speech beside it.
         long = [stretch for stretch in self.stretches() if len(stretch) >= SHORTEST_LEVELLED]
         cuts = [self.pause_between(*pair) for pair in pairwise(long)]
@@ -70,6 +73,12 @@ class Piece:
             PADDING_LEVEL * sound.std()
         )
         return np.concatenate([hiss[:before], sound, hiss[before:]])
+
+    def features(self, front_end: Callable[[Array], Array]) -> Array:
+        """Return what a model's front end makes of `samples`. It is kept, so it can be made early."""
+        if front_end not in self._features:
+            self._features[front_end] = front_end(self.samples)
+        return self._features[front_end]
 
     @property
     def seconds(self) -> float:

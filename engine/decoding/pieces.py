@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from operator import attrgetter
+from itertools import islice
 
 from engine.audio.ahead import ahead, read_ahead
 from engine.audio.gate import Piece, speech_pieces
@@ -39,8 +39,24 @@ class PieceRecogniser(DraftingRecogniser):
     def pieces(self, audio: Iterable[Array], options: RecognitionOptions, host: Host) -> Iterator[Piece]:
         return speech_pieces(audio, self.longest_seconds, host, options.voice_gate)
 
-    def samples(self, pieces: Sequence[Piece]) -> list[Array]:
-        return list(self.backend.host.map(attrgetter("samples"), pieces))
+    def front_end(self, samples: Array) -> Array:
+        """Turn a piece's samples into the model's input. Any thread may call."""
+        return samples
+
+    def features(self, pieces: Sequence[Piece]) -> list[Array]:
+        with self.backend.profile.stage(Stage.FRONT_END):
+            return list(self.backend.host.map(lambda piece: piece.features(self.front_end), pieces))
+
+    def _prepared(self, pieces: Iterator[Piece], host: Host) -> Iterator[Piece]:
+        """Have spare threads make the pieces' features. Someone is waiting for the first, so it goes on."""
+
+        def prepare(piece: Piece) -> Piece:
+            if piece.frames and host.threads:
+                piece.features(self.front_end)
+            return piece
+
+        yield from islice(pieces, 1)
+        yield from host.map(prepare, pieces)
 
     def transcribe(self, audio: Iterable[Array], options: RecognitionOptions) -> Iterator[Passage]:
         return self._transcribed(audio, options, replace(self.backend.host, threads=0))
@@ -56,7 +72,7 @@ class PieceRecogniser(DraftingRecogniser):
         retrier = self._retrier(self.piece_decoder(options), options)
         with (
             read_ahead(host, audio) as blocks,
-            ahead(host, self.pieces(blocks, options, host), self.batch_size) as pieces,
+            ahead(host, self._prepared(self.pieces(blocks, options, host), host), self.batch_size) as pieces,
         ):
             yield from retrier.passages(
                 self.backend.profile.each(Stage.FRONT_END, pieces), bool(host.threads)

@@ -8,6 +8,7 @@ from backends.ggml.graph import Graph
 from engine.compute import ops
 from engine.compute.kernels import Rope
 from engine.compute.precision import FULL, DType, Precision, WeightType
+from engine.layers.attention import split_heads
 from tests.support.graphs import copied_bytes, names, posing_as, traced
 from tests.support.steps import assert_close, load, normal, run
 
@@ -40,8 +41,9 @@ def test_cudas_forms_of_a_gated_layer_give_what_the_plain_one_does(kind, outputs
     assert_close(gated(posing_as("cuda")), gated(posing_as("cpu")), 1e-5)
 
 
-@pytest.mark.parametrize("device", GPUS)
-@pytest.mark.parametrize("precision", [FULL, HALF], ids=["f32", "f16"])
+@pytest.mark.parametrize(
+    ("device", "precision"), [*((each, HALF) for each in GPUS), ("vulkan", FULL), ("metal", FULL)]
+)
 @pytest.mark.parametrize(("taps", "stride", "dilation"), [(7, 1, 1), (7, 1, 9), (11, 1, 5), (8, 2, 1)])
 def test_a_convolution_copies_its_input_at_most_twice_and_its_windows_never(
     device, precision, taps, stride, dilation
@@ -135,3 +137,16 @@ def test_a_product_in_bf16_does_not_ask_cuda_to_widen_its_matrices():
     matrix = load(backend, "matrix", normal(8, 32), Precision(WeightType.BF16, DType.BF16))
     with traced(backend, lambda x: ops.linear(x, matrix), normal(40, 32)) as nodes:
         assert names(nodes) == "MUL_MAT" and node(nodes[0]).op_params[0] == PRECISION_BF16
+
+
+@pytest.mark.parametrize(("batch", "steps"), [(1, 1024), (2, 1100)])
+def test_queries_that_pose_as_pairs_of_heads_get_what_they_would_have(batch, steps):
+    def attended(x):
+        return ops.attention(*split_heads(x.astype(DType.F16), 64, 2, 2, 2))
+
+    x = normal(batch, steps, 6 * 64)
+    assert_close(run(posing_as("cuda"), attended, x), run(posing_as("vulkan"), attended, x), 5e-3)
+    with traced(posing_as("cuda"), attended, x) as nodes:
+        (flash,) = (node(tensor) for tensor in nodes if names([tensor]) == "FLASH_ATTN_EXT")
+        queries, keys, _, mask = map(node, flash.src[:4])
+        assert (queries.ne[2], keys.ne[2], keys.ne[1] % 256, mask.ne[2]) == (4, 2, 0, 1)

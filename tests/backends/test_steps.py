@@ -143,3 +143,15 @@ def test_cancelling_stops_before_the_next_step(backend):
     backend.cancelled = lambda: True
     with pytest.raises(Cancelled):
         step(np.ones(1))
+
+
+def test_results_that_are_passed_on_late_or_read_late_keep_their_values(backend):
+    add, sizes = backend.compile(lambda x, y: x + y), (3, 40_000, 200_000)
+    made = [[add(np.full(size, float(index)), np.zeros(size)) for index in range(5)] for size in sizes]
+    made[1][2].get()
+    sums = [[add(own[index], own[index - 3]) for index in range(5)] for own in made]
+    backend.trim()
+    add(np.full(sizes[1], -1.0), np.zeros(sizes[1])).get()
+    for own, summed in zip(made, sums, strict=True):
+        assert [set(result.get().tolist()) for result in own] == [{index} for index in range(5)]
+        assert [set(result.get().tolist()) for result in summed] == [{2}, {4}, {6}, {3}, {5}]

@@ -109,7 +109,7 @@ def _gathered(blocks: Iterator[Block], least_frames: float) -> Iterator[Array]:
             held.append(block.samples)
             frames += len(block.samples)
         if frames and (block is None or frames >= least_frames):
-            yield np.concatenate(held)
+            yield np.concatenate(held) if len(held) > 1 else held[0]
             held, frames = [], 0
 
 

@@ -58,5 +58,5 @@ def _as_floats(values: Array) -> Array:
     if values.dtype.kind == "f":
         with np.errstate(over="ignore"):
             return values.astype(np.float32, copy=False)
-    full_scale = np.float32(2 ** (8 * values.itemsize - 1))
-    return values.astype(np.float32) / full_scale - np.float32(values.dtype.kind == "u")
+    scaled = np.multiply(values, 0.5 ** (8 * values.itemsize - 1), dtype=np.float32)
+    return scaled - np.float32(1) if values.dtype.kind == "u" else scaled

@@ -2,16 +2,15 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from engine.compute.backend import Backend
+from engine.compute.host import padded_stack
 from engine.compute.tensor import Array, Tensor
 from engine.decoding.greedy import Hypothesis, decode_greedily
 from engine.decoding.sampling import Draw, sample_with_probability
-from engine.families.fun_asr.features import features
 from engine.families.fun_asr.model import FunAsr, kept_rows
 from engine.families.fun_asr.prompt import Prompt
 from engine.layers.attention import SPAN_STEP, KeyValues, Placement, batch_rows
@@ -54,8 +53,8 @@ class BatchDecoder:
         limit: int,
         meanwhile: Callable[[list[Hypothesis]], None] | None = None,
     ) -> list[Hypothesis]:
-        """Decode at most `limit` tokens for each piece. Each step calls `meanwhile` with the results."""
-        readings = [self.new_reading(samples, prompt, limit) for samples in pieces]
+        """Decode at most `limit` tokens from each piece's features. Steps show `meanwhile` the results."""
+        readings = [self.new_reading(features, prompt, limit) for features in pieces]
         audio = self.embed_audio(pieces)
         for reading, rows in zip(readings, audio, strict=True):
             if not np.isfinite(rows).all():
@@ -71,19 +70,15 @@ class BatchDecoder:
             )
         return readings
 
-    def new_reading(self, samples: Array, prompt: Prompt, limit: int) -> Hypothesis:
+    def new_reading(self, features: Array, prompt: Prompt, limit: int) -> Hypothesis:
         return Hypothesis(prompt.ends, limit)
 
     def embed_audio(self, pieces: Sequence[Array]) -> list[Array]:
-        """Encode each piece of samples as the rows `[N, C]` that stand for it in the prompt."""
-        config, plan = self.model.config, self.plan
-        heard = []
-        made = self.backend.host.map(
-            lambda samples: features(samples, config.mel_bins, config.stacked), pieces
-        )
-        for _ in range(0, len(pieces), plan.encoded):
+        """Encode each piece's features as the rows `[N, C]` that stand for it in the prompt."""
+        plan, heard = self.plan, []
+        for first in range(0, len(pieces), plan.encoded):
             with self.backend.profile.stage(Stage.FRONT_END):
-                group = list(islice(made, plan.encoded))
+                group = pieces[first : first + plan.encoded]
                 inputs = padded(_filled_up(group, plan.encoded), plan.grain)
             heard.append((group, self._embed_audio(*inputs)))
         return [
@@ -118,7 +113,7 @@ class BatchDecoder:
         """Cache each lane's audio and then the tokens. Steps overwrite padding before they see it."""
         counts = np.array([len(rows) for rows in audio])[:, None]
         offsets = np.arange(counts.max() + len(tokens)) - counts  # [B, N], from the end of the audio
-        rows = np.stack([np.pad(rows, [(0, offsets.shape[1] - len(rows)), (0, 0)]) for rows in audio])
+        rows = padded_stack(audio, offsets.shape[1])
         inputs = (np.take(tokens, offsets, mode="clip"), rows, (offsets[..., None] < 0).astype(np.float32))
         for chunk in self.model.decoder.chunks(self.cache, np.full(len(audio), start), offsets.shape[1]):
             self._prefill(*map(chunk.of, inputs), chunk.at, self.cache)
@@ -141,7 +136,7 @@ class BatchDecoder:
             self._kept = [()] * len(self._kept)
 
 
-def _filled_up(items: list[Array], most: int) -> list[Array]:
+def _filled_up(items: Sequence[Array], most: int) -> list[Array]:
     """Repeat the last item until the batch has one of a few sizes."""
     return [items[row] for row in batch_rows(len(items), most)]
 
@@ -151,5 +146,8 @@ def padded(group: Sequence[Array], grain: int) -> tuple[Array, Array, Array]:
     counts = np.array([len(rows) for rows in group])
     length = -(-counts.max() // grain) * grain
     real = np.arange(length) < counts[:, None]
-    rows = np.stack([np.pad(rows, [(0, length - len(rows)), (0, 0)]) for rows in group])
-    return rows, real[..., None].astype(np.float32), np.repeat(real[:, None], length, 1)
+    return (
+        padded_stack(group, length),
+        real[..., None].astype(np.float32),
+        np.repeat(real[:, None], length, 1),
+    )

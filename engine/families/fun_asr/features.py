@@ -7,6 +7,7 @@ from engine.compute.tensor import Array
 
 FULL_SCALE = 32768  # Kaldi works on 16-bit values. Without this, quiet bins sink to the floor of the log.
 STRIDE_FRAMES = 6
+ROW_SECONDS = 0.06
 
 
 def filter_bank(samples: Array, mel_bins: int) -> Array:

@@ -11,6 +11,7 @@ from engine.decoding.pieces import PieceRecogniser
 from engine.decoding.reconcile import Decoded
 from engine.decoding.retries import Decode
 from engine.families.fun_asr.decoding import BatchDecoder
+from engine.families.fun_asr.features import features
 from engine.families.fun_asr.prompt import LANGUAGES, build_prompt
 from engine.families.fun_asr.words import SILENCE, language_of, timed_words, unbroken
 from engine.profile import Stage
@@ -58,13 +59,17 @@ class FunAsrRecogniser(PieceRecogniser):
     def pieces(self, audio: Iterable[Array], options: RecognitionOptions, host: Host) -> Iterator[Piece]:
         return unbroken(super().pieces(audio, options, host))
 
+    def front_end(self, samples: Array) -> Array:
+        config = self.decoder.model.config
+        return features(samples, config.mel_bins, config.stacked)
+
     def piece_decoder(self, options: RecognitionOptions) -> Decode:
         prompt = build_prompt(self.vocabulary, options)
         limit = min(options.max_tokens or USUAL_TOKENS, MOST_TOKENS)
 
         def decode(pieces: list[Piece]) -> Iterator[Decoded]:
             follow = _Preview(self.vocabulary, options.preview).follow if options.preview else None
-            readings = self.decoder.read(self.samples(pieces), prompt, limit, follow)
+            readings = self.decoder.read(self.features(pieces), prompt, limit, follow)
             with self.backend.profile.stage(Stage.DECODE):
                 decoded = [self._decoded(*pair, options) for pair in zip(pieces, readings, strict=True)]
             yield from decoded

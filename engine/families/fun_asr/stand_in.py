@@ -13,10 +13,11 @@ from engine.compute.tensor import Array
 from engine.decoding.greedy import Hypothesis
 from engine.families import fun_asr
 from engine.families.fun_asr.decoding import BatchDecoder
+from engine.families.fun_asr.features import ROW_SECONDS
 from engine.families.fun_asr.model import PUBLISHED, Config, FunAsr
 from engine.families.fun_asr.prompt import SYSTEM, Prompt, instruction
 from engine.families.fun_asr.recogniser import FunAsrRecogniser
-from engine.recogniser import SAMPLE_RATE, RecognitionOptions
+from engine.recogniser import RecognitionOptions
 from engine.weights.config import Settings
 from engine.weights.loader import LoadOptions
 from engine.weights.stand_in import layout_of, write_safetensors
@@ -67,8 +68,8 @@ class _PacedDecoder(BatchDecoder):
         super().__init__(backend, model)
         self._script = script
 
-    def new_reading(self, samples: Array, prompt: Prompt, limit: int) -> Hypothesis:
-        count = min(math.ceil(len(samples) * TOKENS_PER_SECOND / SAMPLE_RATE), limit)
+    def new_reading(self, features: Array, prompt: Prompt, limit: int) -> Hypothesis:
+        count = min(math.ceil(len(features) * ROW_SECONDS * TOKENS_PER_SECOND), limit)
         return _PacedReading(prompt.ends, limit, script=tuple((self._script * count)[:count]))
 
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from engine.compute import ops
 from engine.compute.backend import Backend, Result
+from engine.compute.host import padded_stack
 from engine.compute.precision import FULL, DType, WeightType
 from engine.compute.tensor import Array, Tensor
 from engine.errors import CheckpointError
@@ -33,7 +34,7 @@ from engine.weights.loader import LoadOptions, Scope
 
 # A CPU pads ids and frames to multiples of these.
 ID_BUCKET, CONTOUR_BUCKET, CPU_DECODER_BUCKET = 16, 64, 8
-GPU_BUCKET = 64
+GPU_BUCKET, GPU_GENERATOR_BUCKET = 64, 32
 LANES = 16  # The rows of the LSTMs when they are given more than one phrase.
 
 
@@ -78,9 +79,7 @@ class Contour:
 
 def _padded(steps: Array, length: int) -> Array:
     """`[T, C]` as a batch of one row, with zeros up to `length`."""
-    row = np.zeros((1, length, steps.shape[1]), np.float32)
-    row[0, : len(steps)] = steps
-    return row
+    return padded_stack([steps], length)
 
 
 def _with_idle(lengths: list[int]) -> list[int]:
@@ -91,10 +90,7 @@ def _with_idle(lengths: list[int]) -> list[int]:
 def _batch(rows: Sequence[Array]) -> Array:
     """Stack `[T, C]` of any lengths, with zeros after each and in the idle rows."""
     lengths = _with_idle([len(row) for row in rows])
-    batch = np.zeros((len(lengths), max(lengths), rows[0].shape[1]), np.float32)
-    for whole, row in zip(batch, rows, strict=False):
-        whole[: len(row)] = row
-    return batch
+    return padded_stack([*rows, *[rows[0][:0]] * (len(lengths) - len(rows))], max(lengths))
 
 
 def _mask(real: int, length: int) -> Array:
@@ -151,7 +147,7 @@ class Network:
         self._shape_contours = backend.compile(self._contours_step, Stage.STEP)
         self._decode = backend.compile(decoder, Stage.STEP)
         self._generate = backend.compile(generator, Stage.DECODE)
-        self._bucket = GPU_BUCKET if backend.rows_are_cheap else CPU_DECODER_BUCKET
+        self._bucket = GPU_GENERATOR_BUCKET if backend.rows_are_cheap else CPU_DECODER_BUCKET
 
     def _encode_step(self, ids: Tensor, visible: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         return self._bert_encoder(self._bert(ids, visible)), self._text(ids, mask)

@@ -15,6 +15,7 @@ import numpy as np
 
 from engine.compute import ops
 from engine.compute.backend import Backend
+from engine.compute.host import stacked
 from engine.compute.precision import DType
 from engine.compute.tensor import Array, Tensor
 from engine.families.parakeet.boosting import Prefix
@@ -131,7 +132,7 @@ class Decoder:
             [each.emissions[-1].token if each.emissions else self._config.blank for each in hypotheses]
         )
         states, heard = (
-            np.array([part[row] for row in rows]) for part in ([each.state for each in hypotheses], frames)
+            stacked([part[row] for row in rows]) for part in ([each.state for each in hypotheses], frames)
         )
         results = self._step(last[rows], states, heard, self._bans(scripts), count)
         tokens, probabilities, favourites, durations, states = (

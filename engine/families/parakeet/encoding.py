@@ -8,7 +8,6 @@ from engine.compute.backend import Backend, Result
 from engine.compute.state import Slot, StateList
 from engine.compute.tensor import Array, Tensor
 from engine.families.parakeet.config import SUBSAMPLING_FACTOR
-from engine.families.parakeet.features import features, frame_count
 from engine.families.parakeet.model import Parakeet, distance_embeddings
 from engine.families.parakeet.subsampling import patches
 from engine.layers.attention import batch_rows, bucket
@@ -30,7 +29,7 @@ class Encoder:
         self._reach = 0  # The longest clip that the distance keys serve, in frames.
 
     def __call__(self, clips: Sequence[Array]) -> Iterator[Array]:
-        """Queues clips of samples, each to become `[frames, predictor_width]`, whatever its batch."""
+        """Queues the features of clips, each to become `[frames, predictor_width]`, whatever its batch."""
         groups = [self._queue(clips[at : at + GROUP_CLIPS]) for at in range(0, len(clips), GROUP_CLIPS)]
         return (
             frames[:length]
@@ -39,13 +38,13 @@ class Encoder:
         )
 
     def _queue(self, clips: Sequence[Array]) -> tuple[Result, list[int]]:
-        grain, bins = GPU_GRAIN if self._backend.rows_are_cheap else CPU_GRAIN, self._model.config.mel_bins
+        grain = GPU_GRAIN if self._backend.rows_are_cheap else CPU_GRAIN
         rows = batch_rows(len(clips))
-        counts = np.array([frame_count(clip) for clip in clips])
+        counts = np.array([len(clip) for clip in clips])
         lengths = -(-counts // SUBSAMPLING_FACTOR)
         frames = -(-int(lengths.max()) // grain) * grain
         with self._backend.profile.stage(Stage.FRONT_END):
-            unfolded = list(self._backend.host.map(lambda clip: patches(features(clip, bins), frames), clips))
+            unfolded = list(self._backend.host.map(lambda clip: patches(clip, frames), clips))
             is_real = np.arange(2 * frames) * (SUBSAMPLING_FACTOR // 2) < counts[rows, None]
             mask = np.broadcast_to(is_real[:, None, ::2], (len(rows), frames, frames))
         self._extend_reach(frames)

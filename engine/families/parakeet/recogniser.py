@@ -13,6 +13,7 @@ from engine.decoding.words import group_words
 from engine.families.parakeet.boosting import hotword_tree
 from engine.families.parakeet.decoding import Decoder, Emission, Hypothesis
 from engine.families.parakeet.encoding import FRAME_SECONDS, Encoder
+from engine.families.parakeet.features import features
 from engine.families.parakeet.model import Parakeet
 from engine.families.parakeet.tokens import CYRILLIC, GREEK, LATIN, SCRIPTS, Tokens
 from engine.profile import Stage
@@ -43,6 +44,9 @@ class ParakeetRecogniser(PieceRecogniser):
         self.encoder = Encoder(backend, model)
         self.decoder = Decoder(backend, model, tokens)
 
+    def front_end(self, samples: Array) -> Array:
+        return features(samples, self.model.config.mel_bins)
+
     def piece_decoder(self, options: RecognitionOptions) -> Decode:
         return _Recording(self, options).decode
 
@@ -56,7 +60,7 @@ class _Recording:
         self._language = options.language
 
     def decode(self, pieces: list[Piece]) -> Iterator[Decoded]:
-        return self._decoded(self._recogniser.encoder(self._recogniser.samples(pieces)))
+        return self._decoded(self._recogniser.encoder(self._recogniser.features(pieces)))
 
     def _decoded(self, queued: Iterator[Array]) -> Iterator[Decoded]:
         with self._recogniser.backend.profile.stage(Stage.ENCODE):

@@ -14,7 +14,7 @@ from engine.compute.tensor import Array, Tensor
 from engine.decoding.beam import BeamSearch, top_tokens
 from engine.decoding.greedy import Hypothesis, decode_greedily
 from engine.decoding.sampling import Draw, sample_with_probability
-from engine.families.whisper.model import State, Whisper, features
+from engine.families.whisper.model import State, Whisper
 from engine.families.whisper.tokens import Tokens
 from engine.layers.attention import Placement, batch_rows, bucket, place
 from engine.profile import Stage
@@ -109,25 +109,23 @@ class Decoder:
         logits, queries = self.model.decode_beams(tokens, at, state, rows)
         return *top_tokens(self._suppress(logits, is_first), tokens.shape[1]), queries
 
-    def encode(self, windows: Sequence[Array], rows: int | None = None) -> Iterator[Array]:
-        """Queue the encoder over each window, into its lane. The results are the alignment heads' keys."""
-        backend, lanes = self.backend, len(batch_rows(len(windows), self.lanes))
-        if lanes > self._state.audio[0].keys.shape[0]:
+    def encode(self, windows: Sequence[Array]) -> Iterator[Array]:
+        """Queue the encoder over each window's features, into its lane, for the alignment heads' keys."""
+        backend, order = self.backend, batch_rows(len(windows), self.lanes)
+        if len(order) > self._state.audio[0].keys.shape[0]:
             self._state = self.model.new_state(backend, self.lanes)
-        made = backend.host.map(lambda samples: features(samples, self.model.config, rows), windows)
-        size, keys, mels = GPU_WINDOWS if backend.rows_are_cheap else 1, [], list[Array]()
-        for lane in range(0, lanes, size):
-            with backend.profile.stage(Stage.FRONT_END):
-                mels = list(islice(made, size)) or mels[-1:]
-                group = np.stack(mels + mels[-1:] * (min(size, lanes - lane) - len(mels)))
-            keys.append(self._encode(group, self._state, lane))
+        size = GPU_WINDOWS if backend.rows_are_cheap else 1
+        keys = [
+            self._encode(np.stack([windows[row] for row in order[lane : lane + size]]), self._state, lane)
+            for lane in range(0, len(order), size)
+        ]
         return islice((own for result in keys for own in result.get()), len(windows))
 
     def read(
         self, windows: Sequence[Array], choose: ChooseLanguage, options: DecodingOptions
     ) -> list[Reading]:
-        """Decode up to `lanes` windows of samples."""
-        keys = self.encode(windows, options.rows)  # First, since it may widen the state.
+        """Decode up to `lanes` windows of features."""
+        keys = self.encode(windows)  # First, since it may widen the state.
         length, state, rows = self.model.config.decoder.positions, self._state, options.rows
         lanes = batch_rows(len(windows), self.lanes)
         zeros = np.zeros(len(lanes), np.int32)

@@ -27,7 +27,7 @@ from engine.families.whisper.language import (
     judged_stretches,
     suspects,
 )
-from engine.families.whisper.model import ROW_SECONDS
+from engine.families.whisper.model import ROW_SECONDS, features
 from engine.families.whisper.timing import attention_map, first_rows
 from engine.live.drafting import Drafter, Request
 from engine.profile import Stage
@@ -95,6 +95,9 @@ class WhisperRecogniser(PieceRecogniser, LanguageIdentifier):
                 f"The hotwords take more than this model's limit of {most - 1} tokens", "give fewer"
             )
 
+    def front_end(self, samples: Array) -> Array:
+        return features(samples, self._decoder.model.config)
+
     def piece_decoder(self, options: RecognitionOptions) -> Decode:
         return partial(self._decode, Language(options.language), self._decoding_options(options))
 
@@ -102,7 +105,7 @@ class WhisperRecogniser(PieceRecogniser, LanguageIdentifier):
         return partial(self._draft, Language(options.language), self._decoding_options(options))
 
     def identify(self, piece: Piece, spans: Sequence[Span]) -> list[Shares]:
-        self._decoder.encode([piece.samples])
+        self._decoder.encode(self.features([piece]))
         (found,) = self._stretch_languages([piece], [spans])
         return [found[span] for span in spans]
 
@@ -112,8 +115,10 @@ class WhisperRecogniser(PieceRecogniser, LanguageIdentifier):
         )
 
     def _read(self, language: Language, decoding: DecodingOptions, pieces: list[Piece]) -> list[Reading]:
+        config, rows = self._decoder.model.config, decoding.rows
+        windows = [features(each.samples, config, rows) for each in pieces] if rows else self.features(pieces)
         return self._decoder.read(
-            self.samples(pieces),
+            windows,
             lambda lane, shares: language.choose(shares, pieces[lane].voiced_seconds()),
             decoding,
         )

@@ -25,16 +25,14 @@ def attention_map(queries: Array, keys: Array) -> Array:
 def first_rows(affinity: Array) -> list[int]:
     """Find the row at which each token begins, by dynamic time warping."""
     sums = np.cumsum(affinity, axis=1, dtype=np.float64)
-    best, entries = sums[0], []
-    for row, running in zip(affinity[1:], sums[1:], strict=True):
-        # The worth of entering this token at each audio row, from that row or the one before.
-        arrival = np.maximum(best, np.concatenate([[-np.inf], best[:-1]]))
-        entry = arrival + row - running
-        entries.append((entry, best))
-        best = running + np.maximum.accumulate(entry)
+    # For each token and row: the worth of entering it there, and of being in it there. None precedes row 0.
+    entries, bests = affinity - sums, np.full((len(sums), 1 + sums.shape[1]), -np.inf)
+    bests[0, 1:] = sums[0]
+    for entry, running, before, best in zip(entries[1:], sums[1:], bests, bests[1:], strict=False):
+        entry += np.maximum(before[1:], before[:-1])  # From that row, or from the one before.
+        np.add(running, np.maximum.accumulate(entry), best[1:])
     firsts, last = [], affinity.shape[1] - 1
-    for entry, before in reversed(entries):
-        first = int(np.argmax(entry[: last + 1]))
-        firsts.append(first)
-        last = first - 1 if first > 0 and before[first - 1] >= before[first] else first
+    for entry, before in zip(entries[:0:-1], bests[-2::-1], strict=False):
+        firsts.append(first := int(entry[: last + 1].argmax()))
+        last = first - 1 if first > 0 and before[first] >= before[first + 1] else first
     return [0, *reversed(firsts)]

@@ -24,6 +24,25 @@ def test_results_come_in_order_from_a_source_read_on_this_thread_and_not_far_ahe
     assert threading.active_count() <= before
 
 
+@pytest.mark.parametrize("threads", [0, 3])
+def test_what_was_begun_before_a_fault_in_the_source_comes_before_it(threads):
+    broken = threading.Event()
+
+    def source():
+        yield from range(4)
+        broken.set()
+        raise OSError("gone")
+
+    def work(number):
+        assert not threads or broken.wait(30)
+        return number
+
+    results = []
+    with pytest.raises(OSError, match="gone"):
+        results.extend(Host(threads).map(work, source()))
+    assert results == [0, 1, 2, 3]
+
+
 def test_a_stock_holds_only_so_much_and_a_fault_waits_its_turn():
     made = []
 

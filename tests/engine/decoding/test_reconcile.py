@@ -1,5 +1,6 @@
 """Every stretch of speech has words or a flag, and no word lies in a gap, whatever the model does."""
 
+import threading
 from functools import cache
 from itertools import pairwise
 
@@ -182,6 +183,21 @@ def test_threads_and_batches_change_no_passage(seed):
     alone, together = Noting(seed, 0, 1), Noting(seed, 2, 4)
     assert list(together.transcribe_recording(audio, options)) == list(alone.transcribe([*audio], options))
     assert sum(together.batches) == len(alone.batches)
+
+
+def test_spare_threads_make_the_features_of_all_but_the_first_piece_and_none_is_made_twice():
+    recogniser, makers = Noting(0, 2, 4), []
+    recogniser.front_end = lambda samples: makers.append(threading.current_thread()) or samples
+
+    def decode(pieces):
+        recogniser.batches += map(len, recogniser.features(pieces))
+        return [Decoded((), at_users_limit=True)] * len(pieces)
+
+    recogniser.piece_decoder = lambda options: decode
+    audio = np.tile(clip("61-70968-0000"), 8)
+    assert list(recogniser.transcribe_recording([audio], RecognitionOptions()))
+    assert len(makers) == len(recogniser.batches) > 5
+    assert makers.count(threading.current_thread()) == 1
 
 
 def test_the_retries_of_a_batch_share_batches():

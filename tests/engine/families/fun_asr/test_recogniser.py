@@ -17,6 +17,7 @@ from engine.decoding.sampling import SamplingChoice
 from engine.errors import Cancelled, InputError
 from engine.families import load_recogniser
 from engine.families.fun_asr.decoding import GPU_PLAN
+from engine.families.fun_asr.features import ROW_SECONDS
 from engine.families.fun_asr.prompt import build_prompt
 from engine.families.fun_asr.words import language_of, timed_words
 from engine.profile import Stage
@@ -60,8 +61,8 @@ def scripted(recogniser, says):
     """`says` goes from a piece's seconds to its text, or to endless tokens. Returns each piece's seconds."""
     asked = []
 
-    def new_reading(samples, prompt, limit):
-        asked.append(len(samples) / 16_000)
+    def new_reading(features, prompt, limit):
+        asked.append(len(features) * ROW_SECONDS)
         said = says(asked[-1])
         tokens = recogniser.vocabulary.encode(said) if isinstance(said, str) else said
         return ScriptedReading(prompt.ends, limit, script=chain(tokens, repeat(prompt.ends[len(asked) % 2])))
@@ -220,10 +221,10 @@ def test_any_tokens_give_ordered_words_within_the_piece(piece, tokens):
 
 def test_a_loop_is_decoded_afresh_in_halves(recogniser, sentence):
     whole = next(speech_pieces([sentence])).seconds
-    asked = scripted(recogniser, lambda seconds: cycle([70, 71]) if seconds >= whole else "No, no, no.")
+    asked = scripted(recogniser, lambda seconds: cycle([70, 71]) if seconds > whole - 0.1 else "No, no, no.")
     passages = heard(recogniser, sentence)
     assert text_of(passages) == " No, no, no." * 2
-    assert sum(asked[1:]) == pytest.approx(whole)
+    assert sum(asked[1:]) == pytest.approx(whole, abs=2 * ROW_SECONDS)
     assert not any(passage.doubtful for passage in passages)
 
 
@@ -257,7 +258,7 @@ def test_audio_rows_that_overflow_are_flagged_and_give_no_text(recogniser, sente
 def test_a_nan_in_the_decoder_fails_its_own_piece_and_no_other(backend, sentence):
     recogniser = load(backend)
     decoder, prompt = recogniser.decoder, build_prompt(recogniser.vocabulary, PLAIN)
-    pieces = [sentence[:8000], sentence[16_000:24_000]]
+    pieces = [recogniser.front_end(part) for part in (sentence[:8000], sentence[16_000:24_000])]
     clean = decoder.read(pieces, prompt, 5)
     prefill = decoder.prefill
     decoder.prefill = lambda prompt, audio: prefill(prompt, [np.full((16, 64), np.nan, np.float32), audio[1]])

@@ -42,9 +42,8 @@ def frame(scores, duration=1):
 
 
 def piece(*frames):
-    return SimpleNamespace(
-        samples=np.stack([each if isinstance(each, np.ndarray) else frame(each) for each in frames])
-    )
+    rows = np.stack([each if isinstance(each, np.ndarray) else frame(each) for each in frames])
+    return SimpleNamespace(features=lambda front_end: rows)
 
 
 def decoded(recogniser, *pieces, **options):

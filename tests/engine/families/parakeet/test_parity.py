@@ -16,6 +16,10 @@ from tests.support.parakeet import reference, reference_frames
 from tests.support.steps import assert_close, f32_tolerance, normal
 
 
+def encoded(recogniser, clips):
+    return recogniser.encoder([*map(recogniser.front_end, clips)])
+
+
 def loaded(backend, weights=WeightType.F32):
     return load_recogniser(parakeet.tiny_folder(), backend, LoadOptions(PrecisionChoice(weights)))
 
@@ -41,14 +45,15 @@ def test_each_clip_of_a_padded_batch_is_encoded_as_transformers_encodes_it_alone
     monkeypatch.setattr(encoding, "GROUP_CLIPS", 5)
     # In 10 ms: a whole shape, and lengths that leave 1, 2 and 5 frames over for the last of the encoder's.
     clips = [noise(160 * count + 7) for count in (192, 9, 66, 101, 2, 40)]
-    for clip, frames in zip(clips, loaded(backend).encoder(clips), strict=True):
+    for clip, frames in zip(clips, encoded(loaded(backend), clips), strict=True):
         assert_close(frames, reference_frames(reference(), clip), f32_tolerance(backend, 2e-4))
 
 
 def test_a_clip_is_encoded_alike_before_and_after_a_longer_one(backend):
-    encoder, short, long = loaded(backend).encoder, noise(8000), noise(11 * 16_000)
+    recogniser, short, long = loaded(backend), noise(8000), noise(11 * 16_000)
     for clip in (short, long, short):
-        assert_close(next(encoder([clip])), reference_frames(reference(), clip), f32_tolerance(backend, 2e-4))
+        (frames,) = encoded(recogniser, [clip])
+        assert_close(frames, reference_frames(reference(), clip), f32_tolerance(backend, 2e-4))
 
 
 def test_logits_match_transformers_for_fixed_tokens(backend):
@@ -79,12 +84,12 @@ def test_a_batch_decodes_to_the_tokens_and_times_of_transformers_greedy_loop(bac
 
 def test_the_default_precision_stays_close_to_f32(backend):
     clip = noise(30_000)
-    assert_close(next(loaded(backend, None).encoder([clip])), reference_frames(reference(), clip), 0.05)
+    assert_close(next(encoded(loaded(backend, None), [clip])), reference_frames(reference(), clip), 0.05)
 
 
 def test_clips_of_about_one_length_share_a_graph(backend):
-    encoder = loaded(backend).encoder
-    encoder([noise(17_000)])
+    recogniser = loaded(backend)
+    encoded(recogniser, [noise(17_000)])
     built = backend.profile.calls[Stage.BUILD]
-    encoder([noise(29_000)])
+    encoded(recogniser, [noise(29_000)])
     assert backend.profile.calls[Stage.BUILD] == built

@@ -44,7 +44,7 @@ def test_f32_gives_the_frames_tokens_and_times_of_transformers(name):
     frames, tokens = parakeet.reference_frames(reference, audio), parakeet.reference_tokens(reference, audio)
     del reference
     exact = load(name, WeightType.F32)
-    (encoded,) = exact.encoder([audio])
+    (encoded,) = exact.encoder([exact.front_end(audio)])
     assert_close(encoded, frames, 1e-4)
     (best,) = exact.decoder([encoded], Prefix())
     assert [(each.token, each.frame, each.duration) for each in best.emissions] == tokens

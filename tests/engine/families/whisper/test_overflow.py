@@ -4,6 +4,7 @@ import pytest
 from engine.compute.precision import PrecisionChoice, WeightType
 from engine.families import load_recogniser
 from engine.families.whisper.decoding import DecodingOptions
+from engine.families.whisper.model import features
 from engine.weights.loader import LoadOptions
 from tests.support.data import hub_folder
 from tests.support.steps import normal
@@ -17,7 +18,7 @@ def test_a_window_that_overflows_does_not_spoil_the_next(backend):
 
     def read(samples, hints=()):
         options = DecodingOptions(max_tokens=2, hints=hints, rows=50)
-        return decoder.read([samples], lambda *_: "en", options)[0]
+        return decoder.read([features(samples, decoder.model.config, 50)], lambda *_: "en", options)[0]
 
     sound = normal(16_000)
     before = read(sound)

@@ -114,16 +114,16 @@ def test_a_phrase_truly_said_three_times_stays(tiny, wizard):
 def stick(monkeypatch, tiny, longer_than_seconds):
     """Make the decoder repeat its first tokens for ever, on long windows."""
     add = Reading.add
-    read = tiny._decoder.read
+    read = tiny._read
 
     def stuck(reading, token, *rest):
         add(reading, reading.tokens[-3] if len(reading.tokens) > 4 else token, *rest)
 
-    def reading(windows, *rest):
-        monkeypatch.setattr(Reading, "add", stuck if len(windows[0]) > 16_000 * longer_than_seconds else add)
-        return read(windows, *rest)
+    def reading(language, decoding, pieces):
+        monkeypatch.setattr(Reading, "add", stuck if pieces[0].seconds > longer_than_seconds else add)
+        return read(language, decoding, pieces)
 
-    monkeypatch.setattr(tiny._decoder, "read", reading)
+    monkeypatch.setattr(tiny, "_read", reading)
 
 
 def test_a_span_that_loops_is_decoded_afresh(tiny, monkeypatch):
