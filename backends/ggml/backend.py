@@ -117,7 +117,7 @@ class GgmlBackend(Backend):
 
     def build(self, trace: Trace, inputs: Sequence[Signature], state: Sequence[State]) -> GgmlProgram:
         self.wait()
-        graph = Graph(self._handle, self.device)
+        graph = Graph(self._handle, self.device, self.description)
         kernels = CpuKernels(graph, self.own_kernels) if self.own_kernels else GgmlKernels(graph)
         return GgmlProgram(kernels, self._scratch, self._queue, trace, inputs)
 

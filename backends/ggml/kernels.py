@@ -10,7 +10,6 @@ from backends.ggml.binding import PRECISION_F32, Type, node
 from backends.ggml.convolution import Convolution
 from backends.ggml.graph import HOST_TYPES, Graph, device_form
 from backends.ggml.memory import extents
-from backends.ggml.paired_attention import PairedAttention
 from engine.compute import ops
 from engine.compute.kernels import Binary, Rope, Unary
 from engine.compute.precision import DType
@@ -35,7 +34,6 @@ class GgmlKernels:
         self.graph = graph
         self.op = graph.op
         self.written: dict[Slot, int] = {}
-        self._paired = PairedAttention(graph)
         self._rotations: dict[tuple[int, int, Shape, Rope], Tensor] = {}
         self._columns_of: dict[int, Tensor] = {}  # Each instance norm's result, as `[B, C, T]`.
         self._shares: dict[tuple[int, Shape], tuple[Tensor, Tensor, Tensor]] = {}
@@ -285,8 +283,6 @@ class GgmlKernels:
         queries, keys, values = self._heads_first(graph.rows(q)), self._keys(k), self._keys(v)
         if node(values).type != node(keys).type:
             values = graph.typed(values, Type(node(keys).type))
-        if not (mask or bias) and node(keys).type == Type.F16 and self._paired.suits(q, k):
-            return self._paired(q, keys, values, scale)
         per_head = graph.reshape(graph.dense(mask), (mask.shape[0], 1, *mask.shape[1:])) if mask else None
         # Scheduled now, so that it reads the cache before any later write.
         mixed = graph.schedule(self.attend(q, queries, keys, values, per_head, scale, bias))

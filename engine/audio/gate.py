@@ -64,8 +64,7 @@ class Piece:
         # A breath or a click is no measure of level, so it goes with the speech beside it.
         long = [stretch for stretch in self.stretches() if len(stretch) >= SHORTEST_LEVELLED]
         cuts = [self.pause_between(*pair) for pair in pairwise(long)]
-        parts = map(levelled, np.split(frames, cuts), np.split(self.voiced, cuts))
-        sound = np.concatenate(list(parts)).ravel()
+        sound = levelled(frames, self.voiced, cuts).ravel()
         before, after = (round(seconds * SAMPLE_RATE) for seconds in self.padding)
         if not (before or after):
             return sound
@@ -110,9 +109,11 @@ class Piece:
 
     def runs(self, chosen: Array, longest_gap: int) -> list[range]:
         """Group the `chosen` frames into spans, broken by over `longest_gap` frames of the recording."""
-        indices = np.flatnonzero(chosen)
-        breaks = np.flatnonzero(np.diff(self.numbers[indices]) > longest_gap + 1) + 1
-        return [range(run[0], run[-1] + 1) for run in np.split(indices, breaks) if len(run)]
+        (indices,) = chosen.nonzero()
+        numbers = self.numbers[indices]
+        breaks = ((numbers[1:] - numbers[:-1] > longest_gap + 1).nonzero()[0] + 1).tolist()
+        edges = pairwise([0, *breaks, len(indices)]) if len(indices) else ()
+        return [range(indices[first], indices[stop - 1] + 1) for first, stop in edges]
 
     def stretches(self) -> list[range]:
         """Return the spans of speech between pauses as long as those between sentences."""

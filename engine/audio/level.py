@@ -1,6 +1,7 @@
 """Bringing faint, overloaded or offset sound to an ordinary level. Ordinary speech keeps its level."""
 
-from itertools import accumulate
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -19,6 +20,10 @@ RELEASE = 0.87  # What is left of it for each frame after that: 38 dB a second.
 NEGLIGIBLE_OFFSET = 0.05  # As a share of the peak.
 
 
+def _means(frames: Array) -> Array:
+    return np.einsum("ns->n", frames) / frames.shape[1]  # Nearly three times as fast as `mean` on short rows.
+
+
 class AutomaticGain:
     """Levels a stream for the voice detector, frame by frame and from the past alone."""
 
@@ -28,7 +33,7 @@ class AutomaticGain:
 
     def __call__(self, frames: Array) -> Array:
         """Return the next `[N, samples]` frames, each without its offset and at a level fit to judge."""
-        centred = frames - frames.mean(axis=1, keepdims=True)
+        centred = frames - _means(frames)[:, None]
         recent = np.concatenate([self._recent, np.maximum(centred.max(axis=1), -centred.min(axis=1))])
         held = recent[np.arange(len(frames))[:, None] + np.arange(HOLD)].max(axis=1, initial=LEAST_PEAK)
         _, *peaks = accumulate(held.tolist(), lambda last, own: max(own, last * RELEASE), initial=self._peak)
@@ -38,19 +43,34 @@ class AutomaticGain:
         return centred
 
 
+def _if_it_matters(offset: float, highest: float, lowest: float) -> float:
+    return offset if abs(offset) > NEGLIGIBLE_OFFSET * max(highest - offset, offset - lowest) else 0.0
+
+
 def offset_of(samples: Array) -> float:
     """Return the constant that has been added to the samples, or 0 if it is too small to matter."""
-    offset = float(samples.mean())
-    return offset if abs(offset) > NEGLIGIBLE_OFFSET * np.abs(samples - offset).max() else 0.0
+    return _if_it_matters(float(samples.mean()), float(samples.max()), float(samples.min()))
 
 
-def levelled(frames: Array, voiced: Array) -> Array:
-    """Return `[N, samples]` frames without their offset, and with the `voiced` ones at an ordinary level."""
-    if not voiced.any():
-        return frames
-    centred = frames - np.float32(offset_of(frames[voiced]))
-    # Not the highest peak, which may be a click.
-    peak = float(np.quantile(np.abs(centred[voiced]).max(axis=1), 0.9))
-    if peak == 0 or FAINT_PEAK <= peak <= FULL_SCALE:
-        return centred
-    return np.clip(centred * min(RAISED_PEAK / peak, MOST_GAIN), -FULL_SCALE, FULL_SCALE)
+def levelled(frames: Array, voiced: Array, cuts: Sequence[int]) -> Array:
+    """Return `[N, samples]` frames with each part between `cuts` free of offset, and at an ordinary level.
+
+    Both are judged by the part's `voiced` frames.
+    """
+    figures = np.stack([_means(frames), frames.max(axis=1), frames.min(axis=1)])
+    result = frames
+    for start, stop in pairwise([0, *cuts, len(frames)]):
+        means, highs, lows = figures[:, start:stop][:, voiced[start:stop]]
+        if not len(means):
+            continue
+        offset = np.float32(_if_it_matters(float(means.mean()), highs.max(), lows.min()))
+        # Not the highest peak, which may be a click.
+        peak = float(np.quantile(np.maximum(highs - offset, offset - lows), 0.9))
+        is_ordinary = peak == 0 or FAINT_PEAK <= peak <= FULL_SCALE
+        if offset or not is_ordinary:
+            result = frames.copy() if result is frames else result
+            part = result[start:stop]
+            part -= offset
+            if not is_ordinary:
+                np.clip(part * min(RAISED_PEAK / peak, MOST_GAIN), -FULL_SCALE, FULL_SCALE, out=part)
+    return result

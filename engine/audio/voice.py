@@ -175,8 +175,7 @@ class VoiceDetector:
 
 def finite(samples: Array) -> Array:
     """With silence for whatever is not a number."""
-    is_finite = np.isfinite(samples)
-    return samples if is_finite.all() else np.where(is_finite, samples, 0)
+    return samples if math.isfinite(np.einsum("s->", samples)) else np.where(np.isfinite(samples), samples, 0)
 
 
 def whole_frames(audio: Iterable[Array], most: int = 1024) -> Iterator[Array]:

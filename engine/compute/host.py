@@ -53,11 +53,11 @@ UNAIDED = Host()
 
 
 def stacked(rows: Sequence[Array]) -> Array:
-    """Stack many small arrays of one shape and type, to be read only.
+    """Stack many small, dense arrays of one shape and type, to be read only.
 
     NumPy would let go of Python's lock for each, and beside busy threads it is slow to get back.
     """
-    return np.frombuffer(b"".join([row.tobytes() for row in rows]), rows[0].dtype).reshape(-1, *rows[0].shape)
+    return np.frombuffer(b"".join([row.data for row in rows]), rows[0].dtype).reshape(-1, *rows[0].shape)
 
 
 def padded_stack(sequences: Sequence[Array], length: int) -> Array:

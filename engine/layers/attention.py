@@ -55,7 +55,7 @@ def place(
     positions = np.atleast_1d(starts).astype(np.int32)[:, None] + np.arange(steps, dtype=np.int32)
     newest = positions[:, -1:]
     span = min(length, bucket(int(newest.max()) + 1, SPAN_STEP))
-    if window is None and newest.max() < length:  # The usual case, for a tenth of the work.
+    if newest.max() < min(length, window or length):  # The usual case, for a tenth of the work.
         return Placement(positions, positions, np.arange(span, dtype=np.int32) <= positions[..., None], lane)
     # The position that each row holds.
     held = (newest - (newest - np.arange(span, dtype=np.int32)) % length)[:, None]

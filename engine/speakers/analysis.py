@@ -91,7 +91,7 @@ class _Cut(NamedTuple):
 class Analyser:
     """Cuts audio into stretches, and analyses each without regard to the others."""
 
-    segment: Callable[[Array], Array]
+    segment: Callable[[Sequence[Array]], Array]
     embed: Callable[[Sequence[Array]], Array]
     together: int = 1  # The stretches that each model is given at once.
     host: Host = UNAIDED
@@ -111,7 +111,7 @@ class Analyser:
     def _segmented(self, stretches: Iterator[_Stretch]) -> Iterator[tuple[_Stretch, Array]]:
         for group in self._groups(stretches):
             windows = [each.windows for each in group]
-            classes = self.segment(np.concatenate(windows))
+            classes = self.segment([window for own in windows for window in own])
             yield from zip(group, _shared_out(classes, list(map(len, windows))), strict=True)
 
 

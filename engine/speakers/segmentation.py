@@ -4,6 +4,7 @@ Learned band filters and two convolutions, four bidirectional LSTM layers, and a
 at most two people. It is read from the ONNX export, whose LSTM and linear weights are known by their nodes.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
@@ -115,10 +116,10 @@ class Segmenter:
         self._lstms = [lstm.compile(backend, Stage.ENCODE) for lstm in lstms]
         self._head = backend.compile(self._classify, Stage.ENCODE)
 
-    def __call__(self, windows: Array) -> Array:
-        """Turn `[B, WINDOW_SAMPLES]` into each class's probability, `[B, WINDOW_FRAMES, 7]`."""
+    def __call__(self, windows: Sequence[Array]) -> Array:
+        """Turn `B` windows of samples into each class's probability, `[B, WINDOW_FRAMES, 7]`."""
         count = len(windows)
-        parts = [self._front(windows[at : at + self._lanes]) for at in range(0, count, self._lanes)]
+        parts = [self._front(np.stack(windows[at : at + self._lanes])) for at in range(0, count, self._lanes)]
         # All windows at once on any device, since they share each time step's weights. On a GPU, a few sizes.
         rows = bucket(count, _LSTM_BUCKET) if self._lanes > 1 else count
         spare = np.zeros((rows - count, *parts[0].shape[1:]), np.float32)

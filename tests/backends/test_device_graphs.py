@@ -8,7 +8,6 @@ from backends.ggml.graph import Graph
 from engine.compute import ops
 from engine.compute.kernels import Rope
 from engine.compute.precision import FULL, DType, Precision, WeightType
-from engine.layers.attention import split_heads
 from tests.support.graphs import copied_bytes, names, posing_as, traced
 from tests.support.steps import assert_close, load, normal, run
 
@@ -139,14 +138,14 @@ def test_a_product_in_bf16_does_not_ask_cuda_to_widen_its_matrices():
         assert names(nodes) == "MUL_MAT" and node(nodes[0]).op_params[0] == PRECISION_BF16
 
 
-@pytest.mark.parametrize(("batch", "steps"), [(1, 1024), (2, 1100)])
-def test_queries_that_pose_as_pairs_of_heads_get_what_they_would_have(batch, steps):
-    def attended(x):
-        return ops.attention(*split_heads(x.astype(DType.F16), 64, 2, 2, 2))
-
-    x = normal(batch, steps, 6 * 64)
-    assert_close(run(posing_as("cuda"), attended, x), run(posing_as("vulkan"), attended, x), 5e-3)
-    with traced(posing_as("cuda"), attended, x) as nodes:
-        (flash,) = (node(tensor) for tensor in nodes if names([tensor]) == "FLASH_ATTN_EXT")
-        queries, keys, _, mask = map(node, flash.src[:4])
-        assert (queries.ne[2], keys.ne[2], keys.ne[1] % 256, mask.ne[2]) == (4, 2, 0, 1)
+@pytest.mark.parametrize(
+    ("card", "outputs", "rows"), [("H200", 8, 5), ("RTX 4060", 8, 1), ("RTX 4060", 2080, 2)]
+)
+def test_a_single_row_is_multiplied_by_the_kernel_that_suits_the_card(card, outputs, rows):
+    backend, x = posing_as("cuda"), normal(1, 2048)
+    backend.description = f"NVIDIA {card}"
+    values = normal(outputs, 2048)
+    matrix = load(backend, "matrix", values, Precision(WeightType.Q8_0, DType.BF16))
+    assert_close(run(backend, lambda x: ops.linear(x, matrix), x), x @ values.T, 3e-2)
+    with traced(backend, lambda x: ops.linear(x, matrix), x) as nodes:
+        assert [node(tensor).ne[1] for tensor in nodes if names([tensor]) == "MUL_MAT"] == [rows]

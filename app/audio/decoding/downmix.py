@@ -84,6 +84,8 @@ class _CrosstalkGate:
 
 def plausible(samples: Array) -> Array:
     """Return the samples with silence for any that is absurdly large or not a number."""
+    if np.einsum("fc,fc->", samples, samples) <= LOUDEST_SAMPLE**2:  # As nearly always. A NaN is not less.
+        return samples
     return np.where(np.abs(samples) <= LOUDEST_SAMPLE, samples, np.float32(0))
 
 

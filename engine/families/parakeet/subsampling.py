@@ -25,11 +25,12 @@ def patches(features: Array, frames: int) -> Array:
     zero there, and the largest tensor of the model needs neither a mask nor a padded copy.
     """
     padded = np.pad(features, [(1, 1), (1, 0)])
-    windows = np.lib.stride_tricks.sliding_window_view(padded, (TAPS, TAPS))[::2, ::2]
-    steps, bins = windows.shape[:2]
+    steps, bins = -(-len(features) // 2), features.shape[1] // 2
     unfolded = np.zeros((1 + frames * SUBSAMPLING_FACTOR // 2, 1 + bins, PATCH_SIZE), np.float32)
-    unfolded[1 : 1 + steps, 1:, :-1] = windows.reshape(steps, bins, -1)
-    unfolded[1 : 1 + steps, 1:, -1] = 1
+    planes = np.ones((PATCH_SIZE, steps, bins), np.float32)
+    for plane, (time, band) in zip(planes, np.ndindex(TAPS, TAPS), strict=False):
+        plane[:] = padded[time::2, band::2][:steps, :bins]
+    unfolded[1 : 1 + steps, 1:] = planes.transpose(1, 2, 0)
     return unfolded
 
 
