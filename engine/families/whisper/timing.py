@@ -1,5 +1,7 @@
 """When each token was said, from where the decoder looked in the audio as it chose it."""
 
+from functools import reduce
+
 import numpy as np
 
 from engine.audio.spectrum import product
@@ -18,8 +20,18 @@ def attention_map(queries: Array, keys: Array) -> Array:
         shares -= shares.mean(0)
         total += shares / (np.sqrt((shares * shares).mean(0)) + 1e-12)
     padded = np.pad(total, [(0, 0), (SMOOTHING_ROWS // 2,) * 2], mode="edge")
-    windows = np.lib.stride_tricks.sliding_window_view(padded, SMOOTHING_ROWS, axis=1)
-    return np.nan_to_num(np.sort(windows)[..., SMOOTHING_ROWS // 2])
+    return np.nan_to_num(_median([padded[:, at : at + len(keys)] for at in range(SMOOTHING_ROWS)]))
+
+
+def _median(arrays: list[Array]) -> Array:
+    """Of an odd number, at each place, by setting aside the largest in turn. Sorting short rows is slow."""
+    for _ in range(len(arrays) // 2):
+        largest, rest = arrays[0], []
+        for each in arrays[1:]:
+            rest.append(np.minimum(largest, each))
+            largest = np.maximum(largest, each)
+        arrays = rest
+    return reduce(np.maximum, arrays)
 
 
 def first_rows(affinity: Array) -> list[int]:
