@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -72,6 +72,13 @@ class Piece:
             PADDING_LEVEL * sound.std()
         )
         return np.concatenate([hiss[:before], sound, hiss[before:]])
+
+    def padded(self, padding: tuple[float, float], whole_tail: bool = False) -> Piece:
+        """Return it with this padding, and for a `whole_tail` at least the usual quiet after speech."""
+        before, after = padding
+        if whole_tail and self.voiced[-TAIL:].any():
+            after = max(after, (TAIL - int(self.voiced[::-1].argmax())) * FRAME_SECONDS)
+        return self if self.padding == (before, after) else replace(self, padding=(before, after))
 
     def features(self, front_end: Callable[[Array], Array]) -> Array:
         """Return what a model's front end makes of `samples`. It is kept, so it can be made early."""

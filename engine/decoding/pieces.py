@@ -31,6 +31,7 @@ class PieceRecogniser(DraftingRecogniser):
     batch_size: int  # The most pieces that are decoded together.
     # The first is for the first try, and the others for retries. They come on top of `longest_seconds`.
     paddings: tuple[Padding, ...] = ((0, 0),)
+    whole_tails = False  # Whether to pad a piece that ends too soon after its speech.
 
     @abstractmethod
     def piece_decoder(self, options: RecognitionOptions) -> Decode:
@@ -52,6 +53,7 @@ class PieceRecogniser(DraftingRecogniser):
 
         def prepare(piece: Piece) -> Piece:
             if piece.frames and host.threads:
+                piece = piece.padded(self.paddings[0], self.whole_tails)
                 piece.features(self.front_end)
             return piece
 
@@ -85,14 +87,14 @@ class PieceRecogniser(DraftingRecogniser):
         return self._retrier(decode, options).passages(pieces)
 
     def _retrier(self, decode: Decode, options: RecognitionOptions) -> Retrier:
-        return Retrier(decode, self.batch_size, self.paddings, self._tolerance(options))
+        return Retrier(decode, self.batch_size, self.paddings, self._tolerance(options), self.whole_tails)
 
     def drafter(self, options: RecognitionOptions) -> Drafter:
         decode, tolerance = self.piece_decoder(options), self._tolerance(options)
 
         def draft(request: Request) -> Passage:
             for padding in self.paddings:
-                piece = replace(request.piece, padding=padding)
+                piece = request.piece.padded(padding, self.whole_tails and request.is_last)
                 (decoded,) = decode([piece])
                 result = reconcile(piece, decoded, tolerance)
                 # Speech that goes on is soon read again anyway.

@@ -8,7 +8,7 @@ Mending is written as generators that ask for pieces to be decoded, so that retr
 """
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 
 from engine.audio.ahead import Stock
@@ -44,10 +44,11 @@ class Retrier:
     batch_size: int
     paddings: Sequence[Padding]  # The first is for the first try.
     tolerance: Tolerance
+    whole_tails: bool = False  # As in `PieceRecogniser`.
 
     def passages(self, pieces: Iterable[Piece], works_ahead: bool = False) -> Iterator[Passage]:
         """If it `works_ahead`, the device begins each batch while the host checks the one before."""
-        padded = (_padded(batch, self.paddings[0]) for batch in batches(pieces, self.batch_size))
+        padded = (self._padded(batch, self.paddings[0]) for batch in batches(pieces, self.batch_size))
         begun = Stock(
             ((batch, self.decode(batch) if batch[0].frames else ()) for batch in padded), works_ahead
         )
@@ -61,6 +62,9 @@ class Retrier:
             firsts = self._reconciled(batch, decoded)
             for result in self._carried_out(_together([self._mended(first, MOST_CUTS) for first in firsts])):
                 yield from result.passages()
+
+    def _padded(self, pieces: list[Piece], padding: Padding) -> list[Piece]:
+        return [piece.padded(padding, self.whole_tails) for piece in pieces]
 
     def _carried_out(self, mending: Mending) -> list[Reconciled]:
         try:
@@ -96,7 +100,7 @@ class Retrier:
         best = [first]
         for padding in self.paddings[1:]:
             if _has_faults(best):
-                best = min(best, (yield _padded([piece], padding)), key=_faulty_frames)
+                best = min(best, (yield self._padded([piece], padding)), key=_faulty_frames)
         if _has_faults(best) and cuts_left and piece.seconds > SHORTEST_CUT_SECONDS:
             cuts = cuts_around(piece, first.faults, clauses)
             smaller = piece.cut(cuts) if cuts else piece.split(piece.seconds / 3, piece.seconds * 2 / 3)
@@ -119,7 +123,7 @@ class Retrier:
         return sorted([*kept, *again], key=lambda part: part.piece.frames[0].number)
 
     def _in_parts(self, parts: Iterable[Piece], cuts_left: int) -> Mending:
-        tried = yield _padded([part for part in parts if part.voiced_seconds()], self.paddings[0])
+        tried = yield self._padded([part for part in parts if part.voiced_seconds()], self.paddings[0])
         return (yield from _together([self._mended(first, cuts_left) for first in tried]))
 
 
@@ -137,10 +141,6 @@ def _together(mendings: list[Mending]) -> Mending:
         found = iter((yield [piece for pieces in asked.values() for piece in pieces]))
         answers = {at: list(islice(found, len(pieces))) for at, pieces in asked.items()}
     return [part for parts in results for part in parts]
-
-
-def _padded(pieces: list[Piece], padding: Padding) -> list[Piece]:
-    return [piece if piece.padding == padding else replace(piece, padding=padding) for piece in pieces]
 
 
 def _units(piece: Piece, pause: int) -> list[range]:

@@ -37,6 +37,7 @@ class ParakeetRecogniser(PieceRecogniser):
     longest_seconds = 30
     # Features are standardised over the clip, so a pause around it changes them, and an empty result with it.
     paddings = ((0, 0), (1.0, 1.0), (0.5, 2.0), (3.0, 3.0))
+    whole_tails = True  # Speech that stops short is taken to go on: it gets a comma, or even a "but".
 
     def __init__(self, backend: Backend, model: Parakeet, tokens: Tokens) -> None:
         self.backend, self.model, self.tokens = backend, model, tokens

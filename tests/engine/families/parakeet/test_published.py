@@ -89,6 +89,16 @@ def test_the_openings_of_utterances_give_words_with_or_without_silence_after(rec
     )
 
 
+def test_a_sentence_whose_recording_stops_at_its_last_word_is_not_taken_to_go_on(recogniser):
+    def stopped_short(audio):
+        peaks = np.abs(audio[: len(audio) // 160 * 160].reshape(-1, 160)).max(axis=1)
+        return audio[: 160 * (np.flatnonzero(peaks > 0.08 * np.quantile(peaks, 0.95))[-1] + 6)]
+
+    endings = ("IS AT HAND", "THE RECITER", "OUT TO ME", "THEE THE TRUTH")
+    parts = [part for part in utterances("en/test-") if part.text.endswith(endings)]
+    assert [text_of(recogniser, stopped_short(part.audio))[-1] for part in parts] == ["."] * 4
+
+
 def test_music_gives_no_words(recogniser):
     assert not words_of(recogniser, read_audio(shared("speech/nonspeech/music-jazz.ogg"))[: 8 * 16_000])
 
