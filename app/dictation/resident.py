@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from app.audio import sources
+from app.audio.intake import Intake
 from app.base.events import Event
 from app.dictation.desktops import Ability, Action, Desktop, State
 from app.dictation.events import Changed, trouble_of
@@ -24,11 +25,12 @@ class Resident:
         desktop: Desktop,
         recognition: Callable[[], Recognition],
         report: Callable[[Event], object],
+        choose_channel: Callable[[Intake], object] = lambda intake: None,
     ) -> None:
         self.desktop = desktop
         self.key_troubles: dict[Action, SaysoError] = {}  # Why a key cannot be had.
         self.reader = Reader(scheduler, desktop, report)
-        self.dictation = Dictation(scheduler, desktop, recognition, report, began=self.reader.stop)
+        self.dictation = Dictation(scheduler, desktop, recognition, report, self.reader.stop, choose_channel)
         self._report = report
         self._keys = Keys(
             desktop, self.dictation, self.reader.toggle, lambda error: report(trouble_of(error))

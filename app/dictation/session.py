@@ -9,6 +9,7 @@ from pathlib import Path
 
 from app.audio import devices
 from app.audio.capture import Recorder, sign_of
+from app.audio.intake import Intake
 from app.base import settings
 from app.base.events import Event, Notice
 from app.dictation import history
@@ -59,11 +60,13 @@ class Dictation:
         recognition: Callable[[], Recognition],
         report: Callable[[Event], object],
         began: Callable[[], object] = lambda: None,
+        choose_channel: Callable[[Intake], object] = lambda intake: None,
     ) -> None:
         self.warmth = Warmth(scheduler, recognition, report)
         self.takes: tuple[Spoken, ...] = ()  # Those that are not done, oldest first.
         self._scheduler, self._desktop = scheduler, desktop
         self._recognition, self._report, self._began = recognition, report, began
+        self._choose_channel = choose_channel
         self._cursor = Cursor(desktop)
         self._lock = threading.RLock()
         self._closed = False
@@ -84,6 +87,7 @@ class Dictation:
                 return
             record = partial(Recorder, folder=history.prepared_folder())
             take = Spoken(devices.or_default("input", settings.load().microphone, record, remarks.append))
+            self._choose_channel(take.recorder.intakes[0])
             earlier, self.takes = self.takes, (*self.takes, take)
             self.warmth.hurry()
             threading.Thread(target=self._see_to, args=(take, earlier), name="dictation", daemon=True).start()

@@ -1,4 +1,5 @@
 import subprocess
+from urllib.parse import quote
 
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
@@ -153,3 +154,18 @@ def test_closing_the_window_leaves_a_resident_running_but_never_hides_a_recordin
     next(each for each in running._tray.contextMenu().actions() if each.text() == "Past Dictations").trigger()
     assert window.isVisible() and panel.pages.history.isVisible()
     window.removeEventFilter(running)
+
+
+def test_dictation_keeps_to_the_channel_that_was_chosen_for_the_microphone(panel, until):
+    def channel_in_use():
+        click(panel.pages.setup.try_button)
+        until(lambda: panel.service.resident and panel.service.resident.dictation.is_listening)
+        intake = panel.service.resident.dictation.takes[-1].recorder.intakes[0]
+        panel.service.resident.carry_out("cancel")
+        until(lambda: not panel.service.resident.dictation.takes)
+        return intake
+
+    intake = channel_in_use()
+    assert intake.channel is None
+    preferences.remember(f"channels/{quote(intake.source.name, safe='')}", "1")
+    assert channel_in_use().channel == 1

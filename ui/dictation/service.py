@@ -17,6 +17,7 @@ from engine.errors import Cancelled, SaysoError
 from ui import preferences
 from ui.jobs import Errand, Jobs, signal_from_thread
 from ui.models import menus
+from ui.transcribe.levels import use_remembered_channel
 from ui.transcribe.vocabulary import KEY as VOCABULARY
 
 if TYPE_CHECKING:
@@ -70,7 +71,10 @@ class Service(QObject):
             if self._closed:
                 raise Cancelled("Sayso is quitting.")
             if self.resident is None:
-                self.resident = Resident(self._scheduler, desktops.open_desktop(), recognition, self._report)
+                desktop = desktops.open_desktop()
+                self.resident = Resident(
+                    self._scheduler, desktop, recognition, self._report, use_remembered_channel
+                )
             return self.resident
 
     def do(self, work: Callable[[Resident], object], done: Callable[[], object] = lambda: None) -> None:

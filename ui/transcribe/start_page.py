@@ -95,4 +95,4 @@ class StartPage(QWidget):
             if recognition.automatic:
                 self._download.setText(model.title + f": {size:,} MB to download" * bool(size))
             else:
-                self._download.setText(f"{size:,} MB to download" if size else model.summary)
+                self._download.setText(f"{size:,} MB download" if size else model.summary)
