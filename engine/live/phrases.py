@@ -27,7 +27,7 @@ from engine.recogniser import RecognitionOptions, Word
 # In seconds of speech.
 LEAST_CONTEXT, MOST_CONTEXT = 1.5, 3.5  # Read again before a phrase.
 LONG_PHRASE = 5.0  # After this much, a pause between clauses will do.
-CLOSING = 0.4  # Of zeros after a piece.
+CLOSING = 0.4  # Of padding after a piece.
 ROOM = 1.0  # More than those and one frame add to the buffer.
 SLACK = 0.05  # Two readings of one word are no further apart.
 REDRAFTED = 1.0  # Older words of a draft stay as they are, so that every draft costs the same.
@@ -174,7 +174,7 @@ class _Phrases:
         return settled
 
     def _decode_closed(self, pieces: list[Piece]) -> Iterable[Decoded]:
-        """Decode with true silence at the end. Parakeet goes on from a comma with words that nobody said."""
+        """Decode with more quiet at the end. Parakeet goes on from a comma with words that nobody said."""
         paddings = ((before, max(behind, CLOSING)) for before, behind in (piece.padding for piece in pieces))
         return self._decode(
             [replace(p, padding=padding) for p, padding in zip(pieces, paddings, strict=True)]
