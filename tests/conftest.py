@@ -11,7 +11,8 @@ from tests.support.data import NO_DATA
 
 # Every backend that the suite runs on. On a GPU: SAYSO_TEST_BACKENDS=ggml:cuda,mlx:cuda
 TEST_BACKENDS = os.environ.get("SAYSO_TEST_BACKENDS", "ggml:cpu,mlx:cpu").split(",")
-FAST_BACKENDS = [name for name in TEST_BACKENDS if name != "mlx:cpu"]  # Enough for published models.
+# For published models. MLX's CPU build needs a minute for each of Whisper's windows.
+FAST_BACKENDS = [name for name in TEST_BACKENDS if name != "mlx:cpu"]
 
 # Where it sees a GPU, transformers would otherwise swap in kernels from the hub, and be no plain reference.
 os.environ["USE_HUB_KERNELS"] = "0"

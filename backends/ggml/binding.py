@@ -165,13 +165,10 @@ class Library:
     def __init__(self, base: ctypes.CDLL) -> None:
         for signature, names in _SIGNATURES.items():
             result, arguments = signature.split(":")
+            types = [_CODES[code] for code in result + arguments]
             for name in names.split():
                 prototype = ctypes.CFUNCTYPE if name in _SLOW else ctypes.PYFUNCTYPE
-                setattr(
-                    self,
-                    name,
-                    prototype(*map(_CODES.__getitem__, result + arguments))((f"ggml_{name}", base)),
-                )
+                setattr(self, name, prototype(*types)((f"ggml_{name}", base)))
         self.log_set(_LOG_CALLBACK, None)
 
     def __getattr__(self, name: str) -> Any:

@@ -70,7 +70,7 @@ def suits(shape: tuple[int, ...]) -> bool:
 
 
 def attend(q: mx.array, k: mx.array, v: mx.array, mask: mx.array, scale: float) -> mx.array:
-    """As `ops.attention`, with all three in one format: MLX knows a kernel only by its template's values."""
+    """As `ops.attention`, with all three in one format. Mixed formats give wrong values."""
     batch, steps, heads, size = q.shape
     (mixed,) = _kernel()(
         inputs=[q, k, v, mask, mx.array([scale])],

@@ -1,4 +1,4 @@
-"""Widening 8-bit weights on MLX's CUDA build, whose own kernel for that moves a byte or two at a time.
+"""Widening 8-bit weights on MLX's CUDA build, in place of its own kernel for that.
 
 Metal multiplies quantised weights as they are, and never comes here.
 """

@@ -175,9 +175,8 @@ class _Phrases:
 
     def _decode_closed(self, pieces: list[Piece]) -> Iterable[Decoded]:
         """Decode with more quiet at the end. Parakeet goes on from a comma with words that nobody said."""
-        paddings = ((before, max(behind, CLOSING)) for before, behind in (piece.padding for piece in pieces))
         return self._decode(
-            [replace(p, padding=padding) for p, padding in zip(pieces, paddings, strict=True)]
+            [each.padded((each.padding[0], max(each.padding[1], CLOSING))) for each in pieces]
         )
 
     def _update(self) -> Update:

@@ -131,9 +131,8 @@ class Decoder:
         last = np.array(
             [each.emissions[-1].token if each.emissions else self._config.blank for each in hypotheses]
         )
-        states, heard = (
-            stacked([part[row] for row in rows]) for part in ([each.state for each in hypotheses], frames)
-        )
+        states = stacked([hypotheses[row].state for row in rows])
+        heard = stacked([frames[row] for row in rows])
         results = self._step(last[rows], states, heard, self._bans(scripts), count)
         tokens, probabilities, favourites, durations, states = (
             result.get()[: len(hypotheses)] for result in results

@@ -17,7 +17,6 @@ from engine.decoding.sampling import SamplingChoice
 from engine.errors import Cancelled, InputError
 from engine.families import load_recogniser
 from engine.families.fun_asr.decoding import GPU_PLAN
-from engine.families.fun_asr.features import ROW_SECONDS
 from engine.families.fun_asr.prompt import build_prompt
 from engine.families.fun_asr.words import language_of, timed_words
 from engine.profile import Stage
@@ -59,15 +58,20 @@ class ScriptedReading(Hypothesis):
 
 def scripted(recogniser, says):
     """`says` goes from a piece's seconds to its text, or to endless tokens. Returns each piece's seconds."""
-    asked = []
+    asked, seconds_of, front_end = [], {}, recogniser.front_end
+
+    def measured(samples):
+        features = front_end(samples)
+        seconds_of[id(features)] = len(samples) / 16_000
+        return features
 
     def new_reading(features, prompt, limit):
-        asked.append(len(features) * ROW_SECONDS)
+        asked.append(seconds_of[id(features)])
         said = says(asked[-1])
         tokens = recogniser.vocabulary.encode(said) if isinstance(said, str) else said
         return ScriptedReading(prompt.ends, limit, script=chain(tokens, repeat(prompt.ends[len(asked) % 2])))
 
-    recogniser.decoder.new_reading = new_reading
+    recogniser.front_end, recogniser.decoder.new_reading = measured, new_reading
     return asked
 
 
@@ -221,10 +225,10 @@ def test_any_tokens_give_ordered_words_within_the_piece(piece, tokens):
 
 def test_a_loop_is_decoded_afresh_in_halves(recogniser, sentence):
     whole = next(speech_pieces([sentence])).seconds
-    asked = scripted(recogniser, lambda seconds: cycle([70, 71]) if seconds > whole - 0.1 else "No, no, no.")
+    asked = scripted(recogniser, lambda seconds: cycle([70, 71]) if seconds >= whole else "No, no, no.")
     passages = heard(recogniser, sentence)
     assert text_of(passages) == " No, no, no." * 2
-    assert sum(asked[1:]) == pytest.approx(whole, abs=2 * ROW_SECONDS)
+    assert sum(asked[1:]) == pytest.approx(whole)
     assert not any(passage.doubtful for passage in passages)
 
 

@@ -23,7 +23,6 @@ from tests.support.whisper import text_of, word_error, words_of
 
 pytestmark = pytest.mark.weights
 
-# MLX's CPU build needs a minute for each window; test_model.py covers it.
 WIZARD = " He began a confused complaint against the wizard who had vanished behind the curtain on the left."
 
 
