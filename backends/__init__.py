@@ -45,11 +45,11 @@ class Opened:
 
 def create(name: str, device: str, threads: int | None = None) -> Backend:
     """Open exactly this backend on this device, or raise `BackendUnavailable`."""
-    from backends.ggml.cpu.lstm import native_lstm
+    from backends.ggml.cpu.native import native_kernels
 
     backend = _create(name, device, threads)
     with suppress(BackendUnavailable):  # MLX may be installed without ggml's parts.
-        backend.host = replace(backend.host, lstm=native_lstm())
+        backend.host = replace(backend.host, native=native_kernels())
     return backend
 
 

@@ -28,7 +28,8 @@ from app.transcription.loading import LoadedRecognition
 from app.transcription.recognition import Recognition
 from benchmarks.comparison import OURS, Comparison
 from benchmarks.live import ProcessorClock
-from engine.audio.gate import SENTENCE_PAUSE, Judge, Piece
+from engine.audio.frames import NO_FRAMES, Judge
+from engine.audio.gate import SENTENCE_PAUSE, Piece
 from engine.audio.voice import FRAME_SAMPLES
 from engine.compute.tensor import Array
 from engine.live import phrases
@@ -54,7 +55,7 @@ TEXTS = ("Éléphant à Noël", "Größe łódź ñandú", "Привет, ёжи
 
 def trimmed(audio: Array) -> tuple[Array, Array]:
     """The audio up to a tenth of a second after its last word, and its last phrase alone."""
-    piece = Piece(tuple(Judge().recording([audio])), 0)
+    piece = Piece(sum(Judge().recording([audio]), NO_FRAMES), 0)
     last = piece.stretches()[-1]
     end = last.stop * FRAME_SAMPLES + SAMPLE_RATE // 10
     return audio[:end], audio[max(0, last.start - SENTENCE_PAUSE) * FRAME_SAMPLES : end]

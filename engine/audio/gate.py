@@ -8,18 +8,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
+from engine.audio.frames import NO_FRAMES, Frames, Judge
 from engine.audio.level import levelled
-from engine.audio.voice import FRAME_SAMPLES, FRAME_SECONDS, VoiceDetector
-from engine.compute.host import UNAIDED, Host, stacked
+from engine.audio.voice import FRAME_SAMPLES, FRAME_SECONDS
+from engine.compute.host import UNAIDED, Host
 from engine.compute.tensor import Array
 from engine.recogniser import SAMPLE_RATE
 
-# Speech begins above one probability and ends below the other.
-BEGINS, ENDS = 0.5, 0.35
 CLEAR = 0.9  # The detector seldom gives more to music or a clatter.
 # In frames of 32 ms.
 LEAD = 10  # Kept before speech,
@@ -36,13 +34,6 @@ PADDING_LEVEL = 0.06
 SHORTEST_LEVELLED = 16  # A shorter stretch is not given a level of its own.
 
 
-class Frame(NamedTuple):
-    number: int
-    samples: Array
-    probability: float
-    voiced: bool
-
-
 @dataclass(frozen=True)
 class Piece:
     """Frames of speech and the quiet close around them. With no frames, it only marks progress.
@@ -50,7 +41,7 @@ class Piece:
     A span of a piece is a `range` of indices into its frames.
     """
 
-    frames: tuple[Frame, ...]
+    frames: Frames
     heard_seconds: float  # No later piece holds anything before this moment.
     padding: tuple[float, float] = (0, 0)  # Seconds of hiss before and after. Only `samples` has them.
     _features: dict[Callable[[Array], Array], Array] = field(
@@ -60,11 +51,10 @@ class Piece:
     @property
     def samples(self) -> Array:
         """What a model should hear: each stretch at an ordinary level and without offset, then padded."""
-        frames = stacked([frame.samples for frame in self.frames])
         # A breath or a click is no measure of level, so it goes with the speech beside it.
         long = [stretch for stretch in self.stretches() if len(stretch) >= SHORTEST_LEVELLED]
         cuts = [self.pause_between(*pair) for pair in pairwise(long)]
-        sound = levelled(frames, self.voiced, cuts).ravel()
+        sound = levelled(self.frames.samples, self.voiced, cuts).ravel()
         before, after = (round(seconds * SAMPLE_RATE) for seconds in self.padding)
         if not (before or after):
             return sound
@@ -90,20 +80,29 @@ class Piece:
     def seconds(self) -> float:
         return len(self.frames) * FRAME_SECONDS
 
-    @cached_property
+    @property
     def numbers(self) -> Array:
         """Each frame's place in the recording."""
-        return np.array([frame.number for frame in self.frames], int)
+        return self.frames.numbers
 
-    @cached_property
+    @property
     def voiced(self) -> Array:
         """Whether each frame holds speech."""
-        return np.array([frame.voiced for frame in self.frames], bool)
+        return self.frames.voiced
 
     @cached_property
     def clear(self) -> Array:
         """Whether each frame holds speech beyond doubt."""
-        return np.array([frame.probability > CLEAR for frame in self.frames], bool)
+        return self.frames.probabilities > CLEAR
+
+    def start_of(self, index: int) -> float:
+        """Return the moment of the recording at which one of the frames begins."""
+        return self.numbers.item(index) * FRAME_SECONDS
+
+    @property
+    def end_seconds(self) -> float:
+        """The moment of the recording at which the last frame ends."""
+        return (self.numbers.item(-1) + 1) * FRAME_SECONDS
 
     def span(self, start: float, end: float) -> range:
         """Return the frames that the time from `start` to `end`, in seconds of the piece, touches."""
@@ -140,41 +139,19 @@ class Piece:
 
     def cut(self, indices: Sequence[int]) -> list[Piece]:
         """Cut the piece before each of these frames, which are in order."""
-        ends = [*(self.frames[index].number * FRAME_SECONDS for index in indices), self.heard_seconds]
+        ends = [*map(self.start_of, indices), self.heard_seconds]
         bounds = pairwise([0, *indices, len(self.frames)])
         return [Piece(self.frames[a:b], end) for (a, b), end in zip(bounds, ends, strict=True)]
 
     def split(self, earliest: float, latest: float) -> tuple[Piece, Piece]:
         """Cut at the clearest pause between two times of the piece."""
-        probabilities = np.pad([frame.probability for frame in self.frames], PAUSE // 2, mode="edge")
+        probabilities = np.pad(self.frames.probabilities, PAUSE // 2, mode="edge")
         speech = np.convolve(probabilities, np.hanning(PAUSE), mode="valid")
         first = min(max(1, int(earliest / FRAME_SECONDS)), len(self.frames) - 1)
         candidates = speech[first : max(first + 1, int(latest / FRAME_SECONDS))]
         # Of pauses that are much alike, the latest fills the model's window best.
         before, after = self.cut([first + int(np.argmin(candidates - np.linspace(0, 0.5, len(candidates))))])
         return before, after
-
-
-class Judge:
-    """Numbers the frames of one stream, and says which hold speech."""
-
-    def __init__(self, first_number: int = 0, host: Host = UNAIDED) -> None:
-        self._detector = VoiceDetector(host)
-        self._number = first_number
-        self._voiced = False
-
-    def frames(self, block: Array) -> Iterator[Frame]:
-        return self._judged(block, self._detector.probabilities(block))
-
-    def recording(self, audio: Iterable[Array]) -> Iterator[Frame]:
-        for block, probabilities in self._detector.recording(audio):
-            yield from self._judged(block, probabilities)
-
-    def _judged(self, block: Array, probabilities: Array) -> Iterator[Frame]:
-        for samples, probability in zip(block, probabilities.tolist(), strict=True):
-            self._voiced = probability > (ENDS if self._voiced else BEGINS)
-            yield Frame(self._number, samples, probability, self._voiced)
-            self._number += 1
 
 
 def speech_pieces(
@@ -184,49 +161,78 @@ def speech_pieces(
 
     Unless `gated`, any sound counts as speech, and the detector only chooses where to cut.
     """
-    longest = int(longest_seconds * SAMPLE_RATE) // FRAME_SAMPLES
-    kept: list[Frame] = []
-    lead: deque[Frame] = deque(maxlen=LONG_LEAD)
-    quiet, burst, heard = TAIL, 0, 0  # Frames since speech; voiced ones since a gap; all so far.
-    led = 0  # Frames that were kept before the latest burst.
-    for frame in Judge(host=host).recording(audio):
-        heard += 1
-        if not gated:
-            frame = frame._replace(voiced=bool(frame.samples.any()))
-        if frame.voiced and lead:
-            led = min(len(lead), LONG_LEAD if quiet > DROWSY and _is_audible(lead, frame) else LEAD)
-            kept += list(lead)[-led:]
+    gate = _Gate(longest_seconds)
+    for block in Judge(host=host).recording(audio):
+        yield from gate.pieces(
+            block if gated else replace(block, voiced=np.count_nonzero(block.samples, 1) > 0)
+        )
+    yield from gate.last_pieces()
+
+
+class _Gate:
+    """Keeps the frames of one stream that hold speech or lie close to it."""
+
+    def __init__(self, longest_seconds: float) -> None:
+        self._longest_seconds = longest_seconds
+        self._longest = int(longest_seconds * SAMPLE_RATE) // FRAME_SAMPLES
+        self._held = NO_FRAMES
+        # Indices into those: what the next piece has so far, and the latest of the silence since.
+        self._kept: list[int] = []
+        self._lead: deque[int] = deque(maxlen=LONG_LEAD)
+        self._quiet, self._burst, self._heard = TAIL, 0, 0  # Frames since speech; voiced since a gap; all.
+        self._led = 0  # Frames that were kept before the latest burst.
+
+    def pieces(self, block: Frames) -> Iterator[Piece]:
+        """Yield the pieces that the next frames complete."""
+        kept, count = len(self._kept), len(self._kept) + len(self._lead)
+        self._held = self._at([*self._kept, *self._lead]) + block
+        self._kept, self._lead = list(range(kept)), deque(range(kept, count), LONG_LEAD)
+        for index, voiced in enumerate(block.voiced.tolist(), count):
+            self._add(index, voiced)
+            while len(self._kept) > self._longest:
+                whole = Piece(self._at(self._kept), 0)
+                piece, _ = whole.split(self._longest_seconds * 2 / 3, self._longest * FRAME_SECONDS)
+                del self._kept[: len(piece.frames)]
+                yield piece
+            if self._quiet % LONG_SILENCE == 0 and self._quiet:
+                yield from self.last_pieces(LONG_LEAD)
+
+    def last_pieces(self, undecided: int = 0) -> Iterator[Piece]:
+        """Hand over what is kept, and mark all as heard but the latest `undecided` frames."""
+        frames, heard_seconds = self._at(self._kept), (self._heard - undecided) * FRAME_SECONDS
+        self._kept = []
+        if frames.voiced.any():
+            yield Piece(frames, heard_seconds)
+        yield Piece(NO_FRAMES, heard_seconds)
+
+    def _at(self, indices: list[int]) -> Frames:
+        return self._held[np.array(indices, int)]
+
+    def _add(self, index: int, voiced: bool) -> None:
+        kept, lead = self._kept, self._lead
+        self._heard += 1
+        if voiced and lead:
+            self._led = min(
+                len(lead), LONG_LEAD if self._quiet > DROWSY and self._is_audible(index) else LEAD
+            )
+            kept += list(lead)[-self._led :]
             lead.clear()
-        quiet = 0 if frame.voiced else quiet + 1
-        burst += frame.voiced
-        if quiet <= TAIL:
-            kept.append(frame)
-        else:
-            if 0 < burst <= LONGEST_BLIP:
-                while kept and burst:
-                    burst -= kept.pop().voiced
-                del kept[max(0, len(kept) - led) :]
-            burst = 0
-            lead.append(frame)
-        while len(kept) > longest:
-            piece, rest = Piece(tuple(kept), 0).split(longest_seconds * 2 / 3, longest * FRAME_SECONDS)
-            kept = list(rest.frames)
-            yield piece
-        if quiet % LONG_SILENCE == 0 and quiet:
-            yield from _last_pieces(kept, heard - LONG_LEAD)
-            kept = []
-    yield from _last_pieces(kept, heard)
+        self._quiet = 0 if voiced else self._quiet + 1
+        self._burst += voiced
+        if self._quiet <= TAIL:
+            kept.append(index)
+            return
+        if 0 < self._burst <= LONGEST_BLIP:
+            while kept and self._burst:
+                self._burst -= self._held.voiced.item(kept.pop())
+            del kept[max(0, len(kept) - self._led) :]
+        self._burst = 0
+        lead.append(index)
 
-
-def _is_audible(lead: Iterable[Frame], onset: Frame) -> bool:
-    """Whether the frames before the usual lead are loud enough to hold the start of this speech."""
-    return any(frame.samples.std() > onset.samples.std() / 4 for frame in list(lead)[:-LEAD])
-
-
-def _last_pieces(kept: list[Frame], heard: int) -> Iterator[Piece]:
-    if any(frame.voiced for frame in kept):
-        yield Piece(tuple(kept), heard * FRAME_SECONDS)
-    yield Piece((), heard * FRAME_SECONDS)
+    def _is_audible(self, onset: int) -> bool:
+        """Whether the frames before the usual lead are loud enough to hold the start of this speech."""
+        *levels, level = self._held.samples[[*list(self._lead)[:-LEAD], onset]].std(axis=1)
+        return any(each > level / 4 for each in levels)
 
 
 def batches(pieces: Iterable[Piece], size: int) -> Iterator[list[Piece]]:

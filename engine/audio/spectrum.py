@@ -6,6 +6,7 @@ from threading import Lock
 import numpy as np
 from threadpoolctl import LibController, ThreadpoolController
 
+from engine.compute.host import UNAIDED, Host
 from engine.compute.tensor import Array
 from engine.recogniser import SAMPLE_RATE
 
@@ -62,19 +63,19 @@ def product(a: Array, b: Array) -> Array:
         return a @ b
 
 
-def frames(samples: Array) -> Array:
-    """`[frames, WINDOW_SAMPLES]`, as many as fit."""
-    # NumPy's sliding window takes longer to check its arguments than a live frame takes to transform.
-    samples = np.ascontiguousarray(samples)
-    shape = ((len(samples) - WINDOW_SAMPLES) // HOP_SAMPLES + 1, WINDOW_SAMPLES)
-    return np.ndarray(
-        shape, samples.dtype, samples, strides=(HOP_SAMPLES * samples.itemsize, samples.itemsize)
-    )
+def band_energies(samples: Array, window: Array, filters: Array, host: Host, emphasis: float = 0) -> Array:
+    """Give `[frames, bands]` for as many frames as fit. `filters` are `[1 + half the FFT's size, bands]`.
 
-
-def power(windowed: Array, size: int) -> Array:
-    spectrum = np.fft.rfft(windowed, size)
-    return spectrum.real**2 + spectrum.imag**2
+    With `emphasis`, each frame first loses its mean, and then each sample that share of the one before.
+    """
+    if host.native:
+        return host.native.band_energies(samples, HOP_SAMPLES, window, filters, emphasis)
+    frames = np.lib.stride_tricks.sliding_window_view(samples, len(window))[::HOP_SAMPLES]
+    if emphasis:
+        frames = frames - frames.mean(1, keepdims=True)
+        frames -= emphasis * np.concatenate([frames[:, :1], frames[:, :-1]], 1)
+    spectrum = np.fft.rfft(frames * window, 2 * (len(filters) - 1))
+    return product(spectrum.real**2 + spectrum.imag**2, filters)
 
 
 def triangles(points: Array, edges: Array) -> Array:
@@ -91,7 +92,6 @@ def slaney_filters(mel_bins: int, fft_size: int = WINDOW_SAMPLES) -> Array:
     return (filters * 2 / (edges[2:] - edges[:-2])).astype(np.float32)
 
 
-def log_mel(samples: Array, mel_bins: int) -> Array:
+def log_mel(samples: Array, mel_bins: int, host: Host = UNAIDED) -> Array:
     """`[frames, mel_bins]` of log10 energy, from samples that are already padded."""
-    energy = product(power(frames(samples) * _HANN, WINDOW_SAMPLES), slaney_filters(mel_bins))
-    return np.log10(np.maximum(energy, 1e-10))
+    return np.log10(np.maximum(band_energies(samples, _HANN, slaney_filters(mel_bins), host), 1e-10))

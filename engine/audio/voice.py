@@ -27,7 +27,7 @@ BLOCK_SAMPLES = 120 * FRAME_SAMPLES  # Judged together, where no one is waiting.
 
 _WIDTH = 128
 _SPAN, _STEPS = 256, 4  # A frame's spectrum has this many samples in each of this many steps.
-_BATCH = 256  # Frames whose sums stay in the processor's cache.
+_BATCH = 640  # Frames. A block that is read ahead is one batch.
 _STRIDES = (1, 2, 2, 1)
 # sigmoid(x) is (1 + tanh(x / 2)) / 2, so one tanh serves all four gates of the LSTM.
 _HALVES = np.repeat(np.array([0.5, 0.5, 1, 0.5], np.float32), _WIDTH)
@@ -135,7 +135,7 @@ class VoiceDetector:
     """Follows one stream of audio."""
 
     def __init__(self, host: Host = UNAIDED) -> None:
-        self._host, self._lstm = host, host.lstm or lstm_in_numpy
+        self._host, self._lstm = host, host.native.lstm if host.native else lstm_in_numpy
         self._gain = AutomaticGain()
         self._context: Array | None = None
         self._hidden = np.zeros(_WIDTH, np.float32)

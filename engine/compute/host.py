@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -16,15 +16,35 @@ U = TypeVar("U")
 
 MOST_THREADS = 8  # More would only queue for Python's lock.
 
-# From each step's share of the gates `[T, 4 H]`, the recurrent weights `[H, 4 H]`, the last output `[H]` and
-# the cell `[H]`, which is updated, to the outputs `[T, H]`. All are dense f32, in PyTorch's order of gates.
-Lstm = Callable[[Array, Array, Array, Array], Array]
+
+class Native(Protocol):
+    """Work that takes NumPy many calls, each as one. The callers have the same in NumPy, for want of these.
+
+    NumPy lets go of Python's lock in every call, and beside busy threads it is slow to get back.
+    """
+
+    def lstm(self, inputs: Array, weights: Array, hidden: Array, cell: Array) -> Array:
+        """Give the outputs `[T, H]`, and update the cell `[H]`. All are dense f32.
+
+        `inputs [T, 4 H]` are each step's share of the gates, in PyTorch's order. `weights` are `[H, 4 H]`.
+        """
+
+    def band_energies(
+        self, samples: Array, hop: int, window: Array, filters: Array, emphasis: float
+    ) -> Array:
+        """As in `engine.audio.spectrum`."""
+
+    def attention_map(self, queries: Array, keys: Array) -> Array:
+        """As in `engine.families.whisper.timing`."""
+
+    def first_rows(self, affinity: Array) -> list[int]:
+        """As in `engine.families.whisper.timing`."""
 
 
 @dataclass(frozen=True)
 class Host:
     threads: int = 0  # Beside the one that drives the device. With none, nothing is done before it is needed.
-    lstm: Lstm | None = None  # In native code, which other threads need not wait for.
+    native: Native | None = None
 
     def map(self, function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
         """`map`, with up to two items begun for each thread.

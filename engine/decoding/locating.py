@@ -113,4 +113,4 @@ def _is_pause(piece: Piece, before: range, after: range) -> bool:
 def _source_seconds(piece: Piece, index: int, seconds: float) -> float:
     """Return the moment of the recording, within one frame, that is nearest to `seconds` of the piece."""
     within = min(max(seconds - index * FRAME_SECONDS, 0), FRAME_SECONDS)
-    return piece.frames[index].number * FRAME_SECONDS + within
+    return piece.start_of(index) + within

@@ -1,7 +1,7 @@
 """A recogniser whose model decodes whole pieces of speech. Everything around that model is shared."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -44,9 +44,12 @@ class PieceRecogniser(DraftingRecogniser):
         """Turn a piece's samples into the model's input. Any thread may call."""
         return samples
 
-    def features(self, pieces: Sequence[Piece]) -> list[Array]:
+    def features(
+        self, pieces: Sequence[Piece], front_end: Callable[[Array], Array] | None = None
+    ) -> list[Array]:
+        front_end = front_end or self.front_end
         with self.backend.profile.stage(Stage.FRONT_END):
-            return list(self.backend.host.map(lambda piece: piece.features(self.front_end), pieces))
+            return list(self.backend.host.map(lambda piece: piece.features(front_end), pieces))
 
     def _prepared(self, pieces: Iterator[Piece], host: Host) -> Iterator[Piece]:
         """Have spare threads make the pieces' features. Someone is waiting for the first, so it goes on."""

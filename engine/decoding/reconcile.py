@@ -91,7 +91,7 @@ class Reconciled:
         words = self.words
         is_faulty = np.split(_marked(self.piece, self.faults), indices)
         for piece, marks in zip(self.piece.cut(indices), is_faulty, strict=True):
-            end = (piece.frames[-1].number + 1) * FRAME_SECONDS
+            end = piece.end_seconds
             is_last = len(parts) == len(indices)
             count = len(words) if is_last else sum(word.start < end for word in words)
             said = tuple(word if word.end <= end else replace(word, end=end) for word in words[:count])
@@ -107,8 +107,8 @@ class Reconciled:
             words, last = tuple(word for part in run for word in part.words), run[-1].piece
             language = self.decoded.language if words else None
             if doubtful:
-                end = min((last.frames[-1].number + 1) * FRAME_SECONDS, last.heard_seconds)
-                yield Passage((), run[0].piece.frames[0].number * FRAME_SECONDS)
+                end = min(last.end_seconds, last.heard_seconds)
+                yield Passage((), run[0].piece.start_of(0))
                 yield Passage(words, end, language, doubtful=True)
             else:
                 yield Passage(words, last.heard_seconds, language)
@@ -139,7 +139,7 @@ def cuts_around(piece: Piece, spans: Sequence[range], units: Sequence[range]) ->
 def _without_phantoms(piece: Piece, words: Sequence[Word]) -> Iterator[Word]:
     """Leave out words that the model is unsure of and that lie far from any speech, as in music."""
     speech = [
-        (piece.frames[stretch[0]].number - NEAR_SPEECH, piece.frames[stretch[-1]].number + NEAR_SPEECH)
+        (piece.numbers[stretch[0]] - NEAR_SPEECH, piece.numbers[stretch[-1]] + NEAR_SPEECH)
         for stretch in piece.stretches()
         if is_speech(_count(piece.clear, stretch), _count(piece.voiced, stretch), is_noise=False)
     ]

@@ -120,7 +120,7 @@ class Retrier:
         parts = first.cut(cuts)
         again = yield from self._in_parts((part.piece for part in parts if part.faults), cuts_left)
         kept = [part for part in parts if not part.faults]
-        return sorted([*kept, *again], key=lambda part: part.piece.frames[0].number)
+        return sorted([*kept, *again], key=lambda part: part.piece.start_of(0))
 
     def _in_parts(self, parts: Iterable[Piece], cuts_left: int) -> Mending:
         tried = yield self._padded([part for part in parts if part.voiced_seconds()], self.paddings[0])

@@ -5,7 +5,8 @@ from collections import deque
 
 import numpy as np
 
-from engine.audio.gate import LEAD, LONGEST_BLIP, TAIL, Frame, Judge, Piece
+from engine.audio.frames import Frame, Frames, Judge
+from engine.audio.gate import LEAD, LONGEST_BLIP, TAIL, Piece
 from engine.audio.voice import FRAME_SAMPLES, FRAME_SECONDS, finite
 from engine.compute.tensor import Array
 
@@ -50,7 +51,7 @@ class SpeechBuffer:
 
     @property
     def piece(self) -> Piece:
-        return Piece(tuple(self.frames), self.heard_seconds)
+        return Piece(Frames.of(self.frames), self.heard_seconds)
 
     def add(self, frame: Frame) -> None:
         """Take the stream's next frame, and keep it if it is speech or close to speech."""
@@ -75,7 +76,7 @@ class SpeechBuffer:
 
     def drop_at_pause(self, earliest: float, latest: float) -> None:
         """Drop what comes before the clearest pause between two times of the buffer."""
-        self.frames = list(self.piece.split(earliest, latest)[1].frames)
+        del self.frames[: len(self.piece.split(earliest, latest)[0].frames)]
 
     def _index(self, moment: float) -> int:
         return bisect_left(self.frames, round(moment / FRAME_SECONDS), key=lambda frame: frame.number)

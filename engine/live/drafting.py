@@ -20,7 +20,7 @@ class Request:
 
     def after(self, moment: float) -> Self:
         """Return the part of the request that follows a moment of the stream."""
-        frames = tuple(frame for frame in self.piece.frames if frame.number * FRAME_SECONDS >= moment)
+        frames = self.piece.frames[self.piece.numbers * FRAME_SECONDS >= moment]
         known = tuple(word for word in self.known if word.start + word.end > 2 * moment)
         return replace(self, piece=replace(self.piece, frames=frames), known=known)
 

@@ -11,7 +11,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from engine.audio.gate import LEAD, TAIL, Frame
+from engine.audio.frames import Frame
+from engine.audio.gate import LEAD, TAIL
 from engine.audio.voice import FRAME_SECONDS
 from engine.live.buffer import SpeechBuffer
 from engine.live.drafting import Drafter, Request

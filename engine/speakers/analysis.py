@@ -7,6 +7,7 @@ So a change of speaker that the segmentation missed still has clean clips on bot
 import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from itertools import islice, pairwise
 from typing import NamedTuple, TypeVar
 
@@ -98,7 +99,7 @@ class Analyser:
 
     def __call__(self, audio: Iterable[Array], start: float = 0.0) -> Iterator[Analysis]:
         with ahead(self.host, _stretches(audio, start), self.together) as stretches:
-            for group in self._groups(self.host.map(_cut, self._segmented(stretches))):
+            for group in self._groups(self.host.map(partial(_cut, self.host), self._segmented(stretches))):
                 vectors = self.embed([clip for each in group for clip in each.features])
                 vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float16)
                 shares = _shared_out(vectors.reshape(-1, SIZE), [len(each.features) for each in group])
@@ -124,7 +125,7 @@ def _packed(embedded: tuple[_Cut, Array]) -> Analysis:
     return Analysis(stretch.start, stretch.end, replace(findings, vectors=vectors).packed())
 
 
-def _cut(segmented: tuple[_Stretch, Array]) -> _Cut:
+def _cut(host: Host, segmented: tuple[_Stretch, Array]) -> _Cut:
     """Find a stretch's units and clips, from the classes of its windows."""
     stretch, classes = segmented
     first = stretch.first
@@ -134,7 +135,7 @@ def _cut(segmented: tuple[_Stretch, Array]) -> _Cut:
     heard = max(0, stretch.length - FIRST_FRAME_SAMPLE) // FRAME_SAMPLES
     voices[heard if stretch.is_last else _STRETCH_FRAMES + _LAG_FRAMES :] = 0
     framed = stretch.samples[FIRST_FRAME_SAMPLE:][: len(voices) * FRAME_SAMPLES].reshape(-1, FRAME_SAMPLES)
-    power = framed.var(1)
+    means, power = framed.mean(1), framed.var(1)
     voices[power == 0] = 0  # The model may bridge a muted stretch, which has no voice to embed.
 
     units: list[tuple[int, int, int]] = []
@@ -152,7 +153,12 @@ def _cut(segmented: tuple[_Stretch, Array]) -> _Cut:
         np.array(clips, np.int32).reshape(-1, 2) + first,
         np.zeros((0, SIZE), np.float16),
     )
-    return _Cut(stretch, findings, [_clip_features(framed[start:stop].ravel()) for start, stop in clips])
+
+    def levelled(clip: slice) -> Array:
+        deviation = np.sqrt(power[clip].mean() + means[clip].var())
+        return features(framed[clip].ravel(), _CLIP_LEVEL / deviation, host)
+
+    return _Cut(stretch, findings, [levelled(slice(*clip)) for clip in clips])
 
 
 def _stretches(audio: Iterable[Array], start: float) -> Iterator[_Stretch]:
@@ -179,7 +185,3 @@ def _overlapping(audio: Iterable[Array]) -> Iterator[tuple[Array, bool]]:
             count = len(held[0])
     if count:
         yield np.concatenate(held), True
-
-
-def _clip_features(samples: Array) -> Array:
-    return features(samples * np.float32(_CLIP_LEVEL / samples.std()))

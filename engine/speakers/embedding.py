@@ -17,6 +17,7 @@ import numpy as np
 from engine.audio import kaldi, spectrum
 from engine.compute import ops
 from engine.compute.backend import Backend
+from engine.compute.host import UNAIDED, Host
 from engine.compute.precision import FULL
 from engine.compute.tensor import Array, Tensor, require
 from engine.layers.basic import Linear
@@ -174,9 +175,9 @@ class _DenseBlock:
         return self.halve(self.before(x))
 
 
-def features(samples: Array) -> Array:
+def features(samples: Array, gain: float = 1, host: Host = UNAIDED) -> Array:
     """Compute the model's input for one clip, `[frames, 80]`."""
-    bank = kaldi.log_energies(samples, _BANDS, kaldi.POVEY)
+    bank = kaldi.log_energies(samples, _BANDS, kaldi.POVEY * np.float32(gain), host)
     return bank - bank.mean(0)
 
 

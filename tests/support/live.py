@@ -12,7 +12,7 @@ from app.transcription.live.events import LiveText
 from app.transcription.live.feeds import Clock
 from app.transcription.live.listen import listen
 from app.transcription.recognition import Recognition
-from engine.audio.gate import Judge
+from engine.audio.frames import Judge
 from engine.audio.voice import FRAME_SAMPLES, FRAME_SECONDS, VoiceDetector, whole_frames
 from engine.live.drafting import DraftingRecogniser
 from engine.live.overlap import after
@@ -59,7 +59,7 @@ def judged(monkeypatch):
     monkeypatch.setattr(
         Judge,
         "recording",
-        lambda self, audio: (f for part in whole_frames(audio) for f in self.frames(part)),
+        lambda self, audio: map(self.frames, whole_frames(audio)),
     )
     return counts
 
@@ -100,7 +100,7 @@ class Scripted(DraftingRecogniser):
         ):
             frames = list(run)
             if level >= 1000:
-                is_cut = len(frames) < WORD_FRAMES and frames[-1] is request.piece.frames[-1]
+                is_cut = len(frames) < WORD_FRAMES and frames[-1].number == request.piece.numbers[-1]
                 start, end = frames[0].number * FRAME_SECONDS, (frames[-1].number + 1) * FRAME_SECONDS
                 words.append(Word(start, end, " um" if is_cut else spelling(level - 1000)))
         return Passage(after(request.known, words), request.piece.heard_seconds, "en")

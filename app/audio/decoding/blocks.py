@@ -21,7 +21,7 @@ class Block(NamedTuple):
 
 
 class Gatherer:
-    """Converts frames a second at a time. One holds about 20 ms, and costs more to convert than to decode."""
+    """Converts frames a second at a time. Most hold about 20 ms, and cost more to convert than to decode."""
 
     def __init__(self) -> None:
         self._frames: list[av.AudioFrame] = []
@@ -42,7 +42,11 @@ class Gatherer:
     def rest(self) -> Iterator[Block]:
         frames, self._frames, self._count = self._frames, [], 0
         if frames:
-            yield Block(_as_floats(_joined(frames)), frames[0].sample_rate)
+            samples, rate = _as_floats(_joined(frames)), frames[0].sample_rate
+            for part in np.array_split(
+                samples, max(1, len(samples) // rate)
+            ):  # A WAV file's frames are long.
+                yield Block(part, rate)
 
 
 def _joined(frames: list[av.AudioFrame]) -> Array:

@@ -15,7 +15,7 @@ import numpy as np
 import soundfile
 
 from app.audio.decoding.blocks import Block, Gatherer
-from app.audio.decoding.headers import length_patches
+from app.audio.decoding.headers import is_plain_wav, length_patches
 from engine.errors import AudioError
 
 GAP_SECONDS = 0.05  # Time stamps are rounded, some to whole milliseconds; a smaller jump is not a gap.
@@ -25,7 +25,9 @@ LONGEST_UNSTATED_GAP_SECONDS = 12 * 3600.0  # and in a recording that states non
 SHORTFALL_SECONDS = 1.0  # A file that ends this far before its stated length is cut off.
 # With no container, there are no time stamps, and only a guess at the length from the bit rate.
 BARE_STREAMS = ("aac", "ac3", "amr", "eac3", "mp3")
-WAV_PACKET_BYTES = 16_384  # Each costs a trip through Python. Larger ones make opening slow.
+# Each packet costs a trip through Python, but damage to a compressed one loses all of it. Opening searches
+# the first packets for a disguised codec, which for more than one of this size is slow.
+_LARGE_PACKETS = {"max_size": "131072", "max_probe_packets": "1"}
 SAMPLE_RATES = range(1_000, 1_536_001)  # Anything else is a damaged header.
 
 _OPENS_MP3 = re.compile(rb"(?:TAG.{125})?(?:ID3|\xff.{12,37}(?:Xing|Info))", re.S)
@@ -95,7 +97,7 @@ class _Lent(io.FileIO):
 @contextmanager
 def sealed_container(path: Path) -> Iterator[av.container.InputContainer]:
     """FFmpeg may open nothing by itself, so no playlist can lead it to another file or the network."""
-    options = {"protocol_whitelist": "none", "max_size": str(WAV_PACKET_BYTES)}
+    options = {"protocol_whitelist": "none"} | (_LARGE_PACKETS if is_plain_wav(path) else {})
     with (
         _Lent(path) as file,
         av.open(file, "r", container_options=options, metadata_errors="replace") as container,

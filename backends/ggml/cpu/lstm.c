@@ -1,4 +1,4 @@
-/* The recurrence of one LSTM over one sequence. See `Lstm` in engine/compute/host.py. */
+/* The recurrence of one LSTM over one sequence. See `Native` in engine/compute/host.py. */
 #include "common.h"
 
 enum { STRIP = 8 }; /* Vectors of sums that stay in registers. */

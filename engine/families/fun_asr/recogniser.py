@@ -61,7 +61,7 @@ class FunAsrRecogniser(PieceRecogniser):
 
     def front_end(self, samples: Array) -> Array:
         config = self.decoder.model.config
-        return features(samples, config.mel_bins, config.stacked)
+        return features(samples, config.mel_bins, config.stacked, self.backend.host)
 
     def piece_decoder(self, options: RecognitionOptions) -> Decode:
         prompt = build_prompt(self.vocabulary, options)

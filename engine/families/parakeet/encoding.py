@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from engine.compute.backend import Backend, Result
+from engine.compute.host import padded_stack
 from engine.compute.state import Slot, StateList
 from engine.compute.tensor import Array, Tensor
 from engine.families.parakeet.config import SUBSAMPLING_FACTOR
 from engine.families.parakeet.model import Parakeet, distance_embeddings
-from engine.families.parakeet.subsampling import patches
 from engine.layers.attention import batch_rows, bucket
 from engine.profile import Stage
 
@@ -44,12 +44,11 @@ class Encoder:
         lengths = -(-counts // SUBSAMPLING_FACTOR)
         frames = -(-int(lengths.max()) // grain) * grain
         with self._backend.profile.stage(Stage.FRONT_END):
-            unfolded = list(self._backend.host.map(lambda clip: patches(clip, frames), clips))
-            is_real = np.arange(2 * frames) * (SUBSAMPLING_FACTOR // 2) < counts[rows, None]
-            mask = np.broadcast_to(is_real[:, None, ::2], (len(rows), frames, frames))
+            features = padded_stack([clips[row] for row in rows], SUBSAMPLING_FACTOR * frames)
+            is_real = np.arange(0, SUBSAMPLING_FACTOR * frames, 2) < counts[rows, None]
+            mask = np.broadcast_to(is_real[:, None, ::4], (len(rows), frames, frames))
         self._extend_reach(frames)
-        given = [unfolded[row] for row in rows]
-        return self._encode(given, is_real.astype(np.float32), mask, self._distance_keys), lengths.tolist()
+        return self._encode(features, is_real.astype(np.float32), mask, self._distance_keys), lengths.tolist()
 
     def _extend_reach(self, frames: int) -> None:
         """Keeps each layer's distance keys, which depend on no audio and would be 8% of the work."""
@@ -67,5 +66,5 @@ class Encoder:
     def _project_distances_step(self, layer: int, embeddings: Tensor, keys: Slot) -> None:
         keys.write(self._model.layers[layer].self_attn.distance_keys(embeddings))
 
-    def _encode_step(self, clips: list[Tensor], is_real: Tensor, mask: Tensor, keys: list[Slot]) -> Tensor:
-        return self._model.encode(clips, is_real, mask, [slot.read() for slot in keys])
+    def _encode_step(self, features: Tensor, is_real: Tensor, mask: Tensor, keys: list[Slot]) -> Tensor:
+        return self._model.encode(features, is_real, mask, [slot.read() for slot in keys])

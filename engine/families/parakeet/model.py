@@ -11,7 +11,7 @@ from engine.compute import ops
 from engine.compute.precision import FULL
 from engine.compute.tensor import Array, Tensor
 from engine.families.parakeet.config import Config
-from engine.families.parakeet.subsampling import Subsampling
+from engine.families.parakeet.subsampling import Subsampling, patches
 from engine.layers.attention import split_heads
 from engine.layers.basic import LayerNorm, Linear
 from engine.layers.conv import Conv1d
@@ -131,14 +131,15 @@ class Parakeet:
         self.head = Linear.named(scope["joint"]["head"], size, config.vocabulary + len(config.durations))
 
     def encode(
-        self, clips: Sequence[Tensor], is_real: Tensor, mask: Tensor, distance_keys: Sequence[Tensor]
+        self, features: Tensor, is_real: Tensor, mask: Tensor, distance_keys: Sequence[Tensor]
     ) -> Tensor:
-        """From each clip's patches to the joint's input, `[B, T, predictor_width]`.
+        """From features `[B, 8 T, bins]` to the joint's input, `[B, T, predictor_width]`.
 
-        `is_real [B, 2 T]` is 1 at each 40 ms that is not padding, and `mask [B, T, T]` hides padding.
+        `is_real [B, 4 T]` is 1 at each 20 ms that is not padding, and `mask [B, T, T]` hides padding.
         """
-        x = ops.concat([self.subsampling(clip, is_real[row])[None] for row, clip in enumerate(clips)], 0)
-        is_real_frame = is_real[:, ::2, None] * 1  # A dense copy, for all blocks to share.
+        unfolded, rows = patches(features, is_real), range(features.shape[0])
+        x = ops.concat([self.subsampling(unfolded[row], is_real[row, ::2])[None] for row in rows], 0)
+        is_real_frame = is_real[:, ::4, None] * 1  # A dense copy, for all blocks to share.
         for layer, keys in zip(self.layers, distance_keys, strict=True):
             x = layer(x, keys, mask, is_real_frame)
         return self.encoder_projector(x)

@@ -46,7 +46,7 @@ class ParakeetRecogniser(PieceRecogniser):
         self.decoder = Decoder(backend, model, tokens)
 
     def front_end(self, samples: Array) -> Array:
-        return features(samples, self.model.config.mel_bins)
+        return features(samples, self.model.config.mel_bins, self.backend.host)
 
     def piece_decoder(self, options: RecognitionOptions) -> Decode:
         return _Recording(self, options).decode

@@ -6,7 +6,7 @@ from operator import add
 import numpy as np
 
 from engine.compute import ops
-from engine.compute.tensor import Array, Tensor
+from engine.compute.tensor import Tensor
 from engine.families.parakeet.config import SUBSAMPLING_FACTOR, Config
 from engine.layers.basic import Linear
 from engine.layers.conv import Conv1d
@@ -18,20 +18,21 @@ PATCH_SIZE = TAPS * TAPS + 1
 PART_ROWS = 400  # The first convolution's output takes 3.4 MB a second, so it is made 8 s at a time.
 
 
-def patches(features: Array, frames: int) -> Array:
-    """Unfolds features into the first convolution's input for `T` frames: `[1 + 4 T, 1 + bins / 2, 10]`.
+def patches(features: Tensor, is_real: Tensor) -> Tensor:
+    """Unfolds features `[B, 8 T, bins]` into the first convolution's input: `[B, 1 + 4 T, 1 + bins / 2, 10]`.
 
     Each patch ends in a 1, which meets the bias. Padding is patches of zeros, so the convolution's output is
     zero there, and the largest tensor of the model needs neither a mask nor a padded copy.
     """
-    padded = np.pad(features, [(1, 1), (1, 0)])
-    steps, bins = -(-len(features) // 2), features.shape[1] // 2
-    unfolded = np.zeros((1 + frames * SUBSAMPLING_FACTOR // 2, 1 + bins, PATCH_SIZE), np.float32)
-    planes = np.ones((PATCH_SIZE, steps, bins), np.float32)
-    for plane, (time, band) in zip(planes, np.ndindex(TAPS, TAPS), strict=False):
-        plane[:] = padded[time::2, band::2][:steps, :bins]
-    unfolded[1 : 1 + steps, 1:] = planes.transpose(1, 2, 0)
-    return unfolded
+    _, frames, bins = features.shape
+    padded, real = ops.pad(ops.pad(features, 2, 1, 0), 1, 1, 0), is_real[:, :, None]
+    planes = [
+        padded[:, time : time + frames - 1 : 2, band : band + bins - 1 : 2]
+        for time, band in np.ndindex(TAPS, TAPS)
+    ]
+    planes.append(real * ops.constant(np.ones(bins // 2, np.float32)))
+    every = ops.concat([plane[None] for plane in planes], 0) * real
+    return ops.pad(ops.pad(every, 3, 1, 0), 2, 1, 0).transpose(1, 2, 3, 0)
 
 
 class _SeparableConv:

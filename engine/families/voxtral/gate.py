@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.audio.gate import BEGINS, CLEAR, ENDS
+from engine.audio.frames import BEGINS, ENDS
+from engine.audio.gate import CLEAR
 from engine.audio.voice import FRAME_SAMPLES, VoiceDetector, finite
 from engine.compute.host import UNAIDED, Host
 from engine.compute.tensor import Array

@@ -13,6 +13,7 @@ import numpy as np
 
 from engine.audio.spectrum import HOP_SAMPLES, WINDOW_SAMPLES, log_mel
 from engine.compute import ops
+from engine.compute.host import UNAIDED, Host
 from engine.compute.precision import FULL
 from engine.compute.state import Slot
 from engine.compute.tensor import Array, Tensor
@@ -72,9 +73,9 @@ class Config:
         )
 
 
-def features(samples: Array, mel_bins: int) -> Array:
+def features(samples: Array, mel_bins: int, host: Host = UNAIDED) -> Array:
     """Compute `[CONTEXT_FRAMES + rows * ROW_FRAMES, mel_bins]` from whole rows and their margins."""
-    return (np.maximum(log_mel(samples, mel_bins), MEL_FLOOR) + 4) / 4
+    return (np.maximum(log_mel(samples, mel_bins, host), MEL_FLOOR) + 4) / 4
 
 
 def delay_signal(delay: int, width: int) -> Array:

@@ -116,7 +116,7 @@ class Runner:
         count = len(samples) // ROW_SAMPLES
         padded = bucket(count)
         with self.backend.profile.stage(Stage.FRONT_END):
-            mel = network.features(samples, self.model.config.mel_bins)
+            mel = network.features(samples, self.model.config.mel_bins, self.backend.host)
             if padded > count:
                 mel = np.pad(mel, [(0, (padded - count) * network.ROW_FRAMES), (0, 0)])
             begun = np.ones((1, len(mel), 1), np.float32)

@@ -10,6 +10,7 @@ import numpy as np
 from engine.audio import spectrum
 from engine.compute import ops
 from engine.compute.backend import Backend
+from engine.compute.host import UNAIDED, Host
 from engine.compute.precision import DType
 from engine.compute.state import StateList
 from engine.compute.tensor import Array, Tensor
@@ -66,11 +67,12 @@ class Config:
         )
 
 
-def features(samples: Array, config: Config, rows: int | None = None) -> Array:
+def features(samples: Array, config: Config, rows: int | None = None, host: Host = UNAIDED) -> Array:
     """Compute the log-mel input `[frames, mel_bins]`, padded with silence to a window or to `rows`."""
     count = 2 * (rows or config.encoder.positions)
     filled = np.pad(samples, (0, count * spectrum.HOP_SAMPLES - len(samples)))
-    mel = spectrum.log_mel(np.pad(filled, spectrum.WINDOW_SAMPLES // 2, mode="reflect")[:-1], config.mel_bins)
+    centred = np.pad(filled, spectrum.WINDOW_SAMPLES // 2, mode="reflect")[:-1]
+    mel = spectrum.log_mel(centred, config.mel_bins, host)
     return (np.maximum(mel, mel.max() - 8) + 4) / 4
 
 

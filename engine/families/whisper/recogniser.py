@@ -28,7 +28,7 @@ from engine.families.whisper.language import (
     suspects,
 )
 from engine.families.whisper.model import ROW_SECONDS, features
-from engine.families.whisper.timing import attention_map, first_rows
+from engine.families.whisper.timing import token_rows
 from engine.live.drafting import Drafter, Request
 from engine.profile import Stage
 from engine.recogniser import Passage, RecogniserAbilities, RecognitionOptions, Word
@@ -62,17 +62,6 @@ def _skipped_speech(piece: Piece, edges: list[float], unread_limit: float) -> bo
     return max(spans, default=0) > SKIPPED_SECONDS or piece.voiced_seconds(edges[-1]) > unread_limit
 
 
-def _affinity(reading: Reading, piece: Piece) -> Array:
-    return attention_map(
-        np.stack(reading.queries), reading.keys[: max(1, round(piece.seconds / ROW_SECONDS))]
-    )
-
-
-def _token_edges(affinity: Array) -> list[float]:
-    """When each token begins in the piece, and then when the text ends."""
-    return [row * ROW_SECONDS for row in first_rows(affinity)]
-
-
 class WhisperRecogniser(PieceRecogniser, LanguageIdentifier):
     def __init__(self, decoder: Decoder) -> None:
         self._decoder = decoder
@@ -95,8 +84,8 @@ class WhisperRecogniser(PieceRecogniser, LanguageIdentifier):
                 f"The hotwords take more than this model's limit of {most - 1} tokens", "give fewer"
             )
 
-    def front_end(self, samples: Array) -> Array:
-        return features(samples, self._decoder.model.config)
+    def front_end(self, samples: Array, rows: int | None = None) -> Array:
+        return features(samples, self._decoder.model.config, rows, self.backend.host)
 
     def piece_decoder(self, options: RecognitionOptions) -> Decode:
         return partial(self._decode, Language(options.language), self._decoding_options(options))
@@ -115,10 +104,8 @@ class WhisperRecogniser(PieceRecogniser, LanguageIdentifier):
         )
 
     def _read(self, language: Language, decoding: DecodingOptions, pieces: list[Piece]) -> list[Reading]:
-        config, rows = self._decoder.model.config, decoding.rows
-        windows = [features(each.samples, config, rows) for each in pieces] if rows else self.features(pieces)
         return self._decoder.read(
-            windows,
+            self.features(pieces, partial(self.front_end, rows=decoding.rows) if decoding.rows else None),
             lambda lane, shares: language.choose(shares, pieces[lane].voiced_seconds()),
             decoding,
         )
@@ -144,7 +131,7 @@ class WhisperRecogniser(PieceRecogniser, LanguageIdentifier):
         if _is_noise(reading, len(known)):
             return Passage((), piece.heard_seconds)
         with self.backend.profile.stage(Stage.DECODE):
-            edges = _token_edges(_affinity(reading, piece))
+            edges = self._token_edges((reading, piece))
             words = located(piece, self._words(reading, edges, len(known)))
         # Speech that is still going on may end in a word that cannot be made out yet.
         unread_limit = UNREAD_SECONDS + (0 if request.is_last else UNFINISHED_WORD_SECONDS)
@@ -158,10 +145,10 @@ class WhisperRecogniser(PieceRecogniser, LanguageIdentifier):
         readings = self._read(language, decoding, pieces)
         detects = language.fixed is None and len(self.abilities.languages) > 1
         stretches = self._stretch_languages(pieces, [judged_stretches(p) if detects else [] for p in pieces])
-        maps = self.backend.host.map(lambda pair: _affinity(*pair), list(zip(readings, pieces, strict=True)))
+        edges = self.backend.host.map(self._token_edges, list(zip(readings, pieces, strict=True)))
         for reading, languages in zip(readings, stretches, strict=True):
             with self.backend.profile.stage(Stage.DECODE):
-                words = self._words(reading, _token_edges(next(maps)))
+                words = self._words(reading, next(edges))
             yield Decoded(
                 words,
                 reading.language,
@@ -189,6 +176,12 @@ class WhisperRecogniser(PieceRecogniser, LanguageIdentifier):
             {span: dict(zip(codes, shares, strict=True)) for span, shares in zip(*pair, strict=False)}
             for pair in zip(spans, found, strict=True)
         ]
+
+    def _token_edges(self, read: tuple[Reading, Piece]) -> list[float]:
+        """When each token begins in the piece, and then when the text ends."""
+        reading, piece = read
+        keys = reading.keys[: max(1, round(piece.seconds / ROW_SECONDS))]
+        return [row * ROW_SECONDS for row in token_rows(np.array(reading.queries), keys, self.backend.host)]
 
     def _words(self, reading: Reading, edges: list[float], known: int = 0) -> tuple[Word, ...]:
         """Return the words that begin after the `known` tokens, timed within the piece."""

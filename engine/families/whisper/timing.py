@@ -5,9 +5,17 @@ from functools import reduce
 import numpy as np
 
 from engine.audio.spectrum import product
+from engine.compute.host import Host
 from engine.compute.tensor import Array
 
 SMOOTHING_ROWS = 7
+
+
+def token_rows(queries: Array, keys: Array, host: Host) -> list[int]:
+    """Find the row of audio at which each token begins, from `[N, H, D]` and `[S, H, D]`."""
+    if host.native:
+        return host.native.first_rows(host.native.attention_map(queries, keys))
+    return first_rows(attention_map(queries, keys))
 
 
 def attention_map(queries: Array, keys: Array) -> Array:

@@ -160,6 +160,25 @@ def test_sound_after_damage_keeps_its_time(tmp_path):
     assert "damaged near 0:03" in audio.warnings[0]
 
 
+def test_damage_to_a_compressed_wav_costs_little_sound(tmp_path):
+    path = tmp_path / "a.wav"
+    soundfile.write(path, hum(30), RATE, "IMA_ADPCM")
+    data = bytearray(path.read_bytes())
+    data[100_000:100_600] = b"\x7f" * 600
+    path.write_bytes(data)
+    samples, audio = read(path)
+    assert "damaged" in audio.warnings[0]
+    assert len(samples) >= 30 * RATE and (samples == 0).sum() < 1.1 * RATE
+
+
+@pytest.mark.parametrize(("rate", "kind"), [(8000, "PCM_U8"), (RATE, "PCM_16"), (48_000, "FLOAT")])
+def test_a_wav_comes_about_a_second_at_a_time(tmp_path, rate, kind):
+    soundfile.write(tmp_path / "a.wav", np.full(40 * rate, 0.5), rate, kind)
+    with closing(AudioFile(tmp_path / "a.wav")) as audio:
+        sizes = [len(piece) for piece in audio.pieces()]
+    assert sum(sizes) == 40 * RATE and max(sizes) < 2.1 * RATE
+
+
 def test_vorbis_in_mp4_is_decoded(tmp_path):
     stereo = np.stack([hum(2, rate=44_100)] * 2, axis=1)
     samples, _ = read(write_media(tmp_path / "a.mp4", "mp4", "vorbis", [stereo], 44_100))

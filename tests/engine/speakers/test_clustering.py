@@ -40,7 +40,7 @@ def segment(windows, hears_changes=True):
 @pytest.fixture
 def analyser(monkeypatch):
     """A clip's vector is its people's voices, a part that all share, and chance that fades with length."""
-    monkeypatch.setattr(analysis, "_clip_features", levels)
+    monkeypatch.setattr(analysis, "features", lambda samples, gain, host: levels(samples))
 
     def make(shared=0.0, hears_changes=True, seed=0):
         *voices, common = np.random.default_rng(seed).standard_normal((PEOPLE + 1, SIZE))

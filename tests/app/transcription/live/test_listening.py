@@ -85,7 +85,7 @@ def test_a_model_that_stalls_after_earlier_speech_is_given_the_rest_alone():
     class Stalling(Scripted):
         def draft(self, request):
             passage = super().draft(request)
-            if request.piece.frames[0].number < 100 and request.piece.heard_seconds > 5.5:
+            if request.piece.numbers[0] < 100 and request.piece.heard_seconds > 5.5:
                 return replace(passage, words=tuple(w for w in passage.words if w.end < 4), doubtful=True)
             return passage
 
