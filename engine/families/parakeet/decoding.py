@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -87,7 +86,6 @@ class Decoder:
     def __init__(self, backend: Backend, model: Parakeet, tokens: Tokens) -> None:
         self._backend, self._model, self._tokens = backend, model, tokens
         self._config = model.config
-        self._bans = cache(tokens.bans)
         self._step = backend.compile(self._choose)
 
     def __call__(
@@ -133,14 +131,15 @@ class Decoder:
         )
         states = stacked([hypotheses[row].state for row in rows])
         heard = stacked([frames[row] for row in rows])
-        results = self._step(last[rows], states, heard, self._bans(scripts), count)
-        tokens, probabilities, favourites, durations, states = (
-            result.get()[: len(hypotheses)] for result in results
+        packed, states = (
+            result.get()[: len(hypotheses)]
+            for result in self._step(last[rows], states, heard, scripts, count)
         )
-        logs = np.log(np.maximum(probabilities, 1e-30))
+        logs, indices = np.log(np.maximum(packed[:, :count], 1e-30)), packed[:, count:].astype(int)
         written, banned, choices = self._tokens.scripts, set(SCRIPTS) - set(scripts), []
-        parts = (tokens.tolist(), logs.tolist(), favourites.tolist(), durations.tolist(), states)
-        for own, own_logs, (favourite,), (duration,), state in zip(*parts, strict=True):
+        for (*own, favourite, duration), own_logs, state in zip(
+            indices.tolist(), logs.tolist(), states, strict=True
+        ):
             candidates = list(zip(own, own_logs, strict=True))
             # The model hears letters here. With theirs banned, a blank or a comma would win and lose them.
             if written[favourite] in banned:
@@ -149,15 +148,20 @@ class Decoder:
         return choices
 
     def _choose(
-        self, last: Tensor, state: Tensor, frames: Tensor, bans: Tensor, count: int
-    ) -> tuple[Tensor, ...]:
+        self, last: Tensor, state: Tensor, frames: Tensor, scripts: tuple[str, ...], count: int
+    ) -> tuple[Tensor, Tensor]:
+        """Returns a row for each hypothesis, which is quicker to fetch than its parts, and the state.
+
+        A row holds `count` probabilities, their tokens, the best token with no bans, and a duration's index.
+        """
         predicted, state = self._model.predict(last, state)
         logits, size = self._model.joint(frames, predicted).astype(DType.F32), self._config.vocabulary
-        allowed = logits[:, :size] + bans
+        allowed = logits[:, :size] + ops.constant(self._tokens.bans(scripts))
         tokens = ops.argmax(allowed) if count == 1 else ops.top_k(allowed, count)
         # The probabilities ignore the bans, so that a token that only they chose shows as doubtful.
         shares = ops.softmax(logits[:, :size])
-        return tokens, ops.take(shares, tokens), ops.argmax(shares), ops.argmax(logits[:, size:]), state
+        indices = (tokens, ops.argmax(shares), ops.argmax(logits[:, size:]))
+        return ops.concat([ops.take(shares, tokens), *(each.astype(DType.F32) for each in indices)], 1), state
 
     def _successors(self, before: Hypothesis, choices: Choices, hotwords: Prefix) -> Iterator[Hypothesis]:
         for rank, (token, log) in enumerate(choices.candidates):
