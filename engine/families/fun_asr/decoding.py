@@ -1,7 +1,7 @@
 """Greedy decoding of several pieces at once, each in its own lane of the cache and at its own position."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,10 +52,24 @@ class BatchDecoder:
         prompt: Prompt,
         limit: int,
         meanwhile: Callable[[list[Hypothesis]], None] | None = None,
-    ) -> list[Hypothesis]:
-        """Decode at most `limit` tokens from each piece's features. Steps show `meanwhile` the results."""
+    ) -> Iterator[Hypothesis]:
+        """Decode at most `limit` tokens from each piece's features. Steps show `meanwhile` the results.
+
+        The encoder is queued now, and the rest is done when the first result is taken.
+        """
         readings = [self.new_reading(features, prompt, limit) for features in pieces]
-        audio = self.embed_audio(pieces)
+        return self._filled(readings, self.embed_audio(pieces), prompt, limit, meanwhile)
+
+    def _filled(
+        self,
+        readings: list[Hypothesis],
+        queued: Iterable[Array],
+        prompt: Prompt,
+        limit: int,
+        meanwhile: Callable[[list[Hypothesis]], None] | None,
+    ) -> Iterator[Hypothesis]:
+        with self.backend.profile.stage(Stage.ENCODE):
+            audio = list(queued)
         for reading, rows in zip(readings, audio, strict=True):
             if not np.isfinite(rows).all():
                 reading.add(0, math.nan)
@@ -68,24 +82,24 @@ class BatchDecoder:
             self._generate(
                 own, prompt.after[-1], starts, limit, lambda: meanwhile(readings) if meanwhile else None
             )
-        return readings
+        yield from readings
 
     def new_reading(self, features: Array, prompt: Prompt, limit: int) -> Hypothesis:
         return Hypothesis(prompt.ends, limit)
 
-    def embed_audio(self, pieces: Sequence[Array]) -> list[Array]:
-        """Encode each piece's features as the rows `[N, C]` that stand for it in the prompt."""
+    def embed_audio(self, pieces: Sequence[Array]) -> Iterator[Array]:
+        """Queue each piece's features, to become the rows `[N, C]` that stand for it in the prompt."""
         plan, heard = self.plan, []
         for first in range(0, len(pieces), plan.encoded):
             with self.backend.profile.stage(Stage.FRONT_END):
                 group = pieces[first : first + plan.encoded]
                 inputs = padded(_filled_up(group, plan.encoded), plan.grain)
             heard.append((group, self._embed_audio(*inputs)))
-        return [
+        return (
             rows[: kept_rows(len(given))]
             for group, result in heard
             for given, rows in zip(group, result.get(), strict=False)
-        ]
+        )
 
     def reserve(self, positions: int) -> int:
         """Make sure that the cache has room for this many positions, and return its lanes."""

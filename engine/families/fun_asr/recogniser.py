@@ -70,16 +70,15 @@ class FunAsrRecogniser(PieceRecogniser):
         def decode(pieces: list[Piece]) -> Iterator[Decoded]:
             follow = _Preview(self.vocabulary, options.preview).follow if options.preview else None
             readings = self.decoder.read(self.features(pieces), prompt, limit, follow)
-            with self.backend.profile.stage(Stage.DECODE):
-                decoded = [self._decoded(*pair, options) for pair in zip(pieces, readings, strict=True)]
-            yield from decoded
+            return (self._decoded(*pair, options) for pair in zip(pieces, readings, strict=True))
 
         return decode
 
     def _decoded(self, piece: Piece, reading: Hypothesis, options: RecognitionOptions) -> Decoded:
-        tokens = [self.vocabulary.bytes_of(token) for token in reading.tokens]
-        words = timed_words(tokens, reading.probabilities, piece)
-        language = options.language or language_of("".join(word.text for word in words))
+        with self.backend.profile.stage(Stage.DECODE):
+            tokens = [self.vocabulary.bytes_of(token) for token in reading.tokens]
+            words = timed_words(tokens, reading.probabilities, piece)
+            language = options.language or language_of("".join(word.text for word in words))
         at_limit = len(reading.tokens) == options.max_tokens
         # Without the gate, a piece with no words may well be music.
         no_speech = not (options.voice_gate or words or reading.failed)

@@ -38,7 +38,7 @@ def forced_logits(recogniser, pieces, prompt):
     """`[pieces, steps, V]`, a step at a time, with every piece in its own lane."""
     decoder = recogniser.decoder
     decoder.reserve(len(prompt.before) + 64)
-    starts = decoder.prefill(prompt, decoder.embed_audio([*map(recogniser.front_end, pieces)]))
+    starts = decoder.prefill(prompt, list(decoder.embed_audio([*map(recogniser.front_end, pieces)])))
     tokens = np.insert(ANSWERS[: len(pieces)], 0, prompt.after[-1], axis=1)
     step, place = decoder.backend.compile(decoder.model.logits), decoder.model.decoder.place
     logits = [
@@ -79,7 +79,7 @@ def test_encoder_rows_match_whatever_the_padding_holds(backend):
 def test_audio_rows_and_logits_match_in_lanes_of_different_lengths(backend, plan):
     recogniser = load(backend)
     recogniser.decoder.plan = plan
-    embedded = recogniser.decoder.embed_audio([*map(recogniser.front_end, clips())])
+    embedded = list(recogniser.decoder.embed_audio([*map(recogniser.front_end, clips())]))
     for clip, rows in zip(clips(), embedded, strict=True):
         assert_close(rows, reference_rows(clip)[1], f32_tolerance(backend))
     check_logits(recogniser, 3, f32_tolerance(backend))
@@ -96,7 +96,7 @@ def test_each_greedy_choice_is_the_references_best(backend):
     recogniser = load(backend)
     prompt = build_prompt(recogniser.vocabulary, RecognitionOptions("ja", spoken_numbers=True))
     pieces = [*clips(), *clips()[::2]]  # More than the CPU has lanes.
-    readings = recogniser.decoder.read([*map(recogniser.front_end, pieces)], prompt, 12)
+    readings = list(recogniser.decoder.read([*map(recogniser.front_end, pieces)], prompt, 12))
     for clip, reading in zip(pieces, readings, strict=True):
         logits = reference_logits(clip, prompt, reading.tokens)[:-1]
         shares = np.exp(logits) / np.exp(logits).sum(1, keepdims=True)

@@ -263,7 +263,7 @@ def test_a_nan_in_the_decoder_fails_its_own_piece_and_no_other(backend, sentence
     recogniser = load(backend)
     decoder, prompt = recogniser.decoder, build_prompt(recogniser.vocabulary, PLAIN)
     pieces = [recogniser.front_end(part) for part in (sentence[:8000], sentence[16_000:24_000])]
-    clean = decoder.read(pieces, prompt, 5)
+    clean = list(decoder.read(pieces, prompt, 5))
     prefill = decoder.prefill
     decoder.prefill = lambda prompt, audio: prefill(prompt, [np.full((16, 64), np.nan, np.float32), audio[1]])
     spoilt, beside = decoder.read(pieces, prompt, 5)

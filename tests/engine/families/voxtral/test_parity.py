@@ -190,8 +190,8 @@ def setting(owner, name, value):
     return lambda patch: patch.setattr(owner, name, value)
 
 
-def floor_from_the_loudest_frame(samples, mel_bins):
-    mel = network.log_mel(samples, mel_bins)
+def floor_from_the_loudest_frame(samples, mel_bins, host):
+    mel = network.log_mel(samples, mel_bins, host)
     return (np.maximum(mel, mel.max() - 8) + 4) / 4
 
 
