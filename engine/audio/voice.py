@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.audio.ahead import gathered
+from engine.audio.ahead import ahead, gathered
 from engine.audio.level import AutomaticGain
 from engine.audio.spectrum import one_thread, times
 from engine.compute.host import UNAIDED, Host
@@ -148,8 +148,9 @@ class VoiceDetector:
     def recording(self, audio: Iterable[Array]) -> Iterator[tuple[Array, Array]]:
         """Yield blocks of frames with their probabilities. The host's threads do all that needs no state."""
         blocks = ((block, self.windows(block)) for block in whole_frames(gathered(audio, BLOCK_SAMPLES)))
-        for block, inputs in self._host.map(lambda pair: (pair[0], gate_inputs(pair[1])), blocks):
-            yield block, self.recur(inputs)
+        with ahead(self._host, blocks, 2) as levelled:  # Levelling has a state too, and takes as long.
+            for block, inputs in self._host.map(lambda pair: (pair[0], gate_inputs(pair[1])), levelled):
+                yield block, self.recur(inputs)
 
     def windows(self, frames: Array) -> Array:
         """Return the next frames, each after its context, at a level that the detector can judge."""

@@ -119,7 +119,7 @@ class Segmenter:
     def __call__(self, windows: Sequence[Array]) -> Array:
         """Turn `B` windows of samples into each class's probability, `[B, WINDOW_FRAMES, 7]`."""
         count = len(windows)
-        parts = [self._front(np.stack(windows[at : at + self._lanes])) for at in range(0, count, self._lanes)]
+        parts = [self._front(list(windows[at : at + self._lanes])) for at in range(0, count, self._lanes)]
         # All windows at once on any device, since they share each time step's weights. On a GPU, a few sizes.
         rows = bucket(count, _LSTM_BUCKET) if self._lanes > 1 else count
         spare = np.zeros((rows - count, *parts[0].shape[1:]), np.float32)
@@ -128,7 +128,8 @@ class Segmenter:
             x = lstm.over(x)
         return Chunked([[self._head(chunk)] for chunk in x.chunks], x.lengths).array(WINDOW_FRAMES)[:count]
 
-    def _features(self, samples: Tensor) -> Tensor:
+    def _features(self, windows: list[Tensor]) -> Tensor:
+        samples = ops.concat([window[None] for window in windows], 0)  # Stacking on the host is a second copy.
         ones = ops.constant(np.ones(WINDOW_SAMPLES, np.float32))
         standard = ops.layer_norm(samples, ones * self._gain, ones * self._bias, _EPS)
         rows = standard.reshape(samples.shape[0], -1, _FILTER_STRIDE)
