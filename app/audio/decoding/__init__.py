@@ -4,27 +4,27 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import chain, groupby
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 import soxr
 
 from app.audio.calls import is_call
-from app.audio.decoding.blocks import Block
 from app.audio.decoding.channels import speech_mixes
 from app.audio.decoding.decoders import Decoder, Track, open_decoder
 from app.audio.decoding.downmix import Downmix, Mix
 from app.audio.decoding.sides import MINE, THEIRS
 from app.audio.decoding.truncation import ends_early
 from app.base.times import clock
+from engine.audio.ahead import gathered
 from engine.compute.tensor import Array
 from engine.errors import AudioError
 from engine.recogniser import SAMPLE_RATE
 
 __all__ = ["AudioFile", "Mix", "Track", "find_audio"]
 
-PIECE_SECONDS = 1.0
+PIECE_SECONDS = 1
 
 # In a folder, a file with one of these endings is worth a complaint if it does not open.
 _MEDIA_NAME = re.compile(
@@ -64,7 +64,7 @@ class AudioFile:
         for (rate, channels), blocks in groupby(self._decoder.blocks(), lambda block: block.form):
             downmix = mix.mixer(rate, channels) if mix else Downmix()
             resampler = soxr.ResampleStream(rate, sample_rate, 1)
-            for samples in _gathered(blocks, rate * PIECE_SECONDS):
+            for samples in gathered((block.samples for block in blocks), rate * PIECE_SECONDS):
                 skipped = max(0, round((start_seconds - self.seconds) * rate))
                 self.seconds += len(samples) / rate
                 if skipped >= len(samples):
@@ -99,18 +99,6 @@ class AudioFile:
             )
         if self._decoder.cut_off or ends_early(self.path):
             self.warnings.append(f"{self.name} is cut off after {clock(self.seconds)}; that much was read.")
-
-
-def _gathered(blocks: Iterator[Block], least_frames: float) -> Iterator[Array]:
-    held: list[Array] = []
-    frames = 0
-    for block in chain(blocks, [None]):
-        if block is not None:
-            held.append(block.samples)
-            frames += len(block.samples)
-        if frames and (block is None or frames >= least_frames):
-            yield np.concatenate(held) if len(held) > 1 else held[0]
-            held, frames = [], 0
 
 
 def find_audio(path: Path) -> list[Path]:

@@ -2,7 +2,7 @@
 
 import threading
 from functools import cache
-from itertools import pairwise
+from itertools import islice, pairwise, repeat
 
 import numpy as np
 import pytest
@@ -198,6 +198,19 @@ def test_spare_threads_make_the_features_of_all_but_the_first_piece_and_none_is_
     assert list(recogniser.transcribe_recording([audio], RecognitionOptions()))
     assert len(makers) == len(recogniser.batches) > 5
     assert makers.count(threading.current_thread()) == 1
+
+
+@pytest.mark.parametrize("taken", [1, 4])
+def test_a_recording_that_is_left_unfinished_leaves_no_thread_and_is_read_no_further(taken):
+    recogniser, before, speech = Noting(0, 2, 4), set(threading.enumerate()), clip("61-70968-0000")
+    recogniser.piece_decoder = lambda _: lambda pieces: [Decoded((), at_users_limit=True)] * len(pieces)
+    audio = repeat(speech, 2000)
+    passages = recogniser.transcribe_recording(audio, RecognitionOptions())
+    assert len(list(islice(passages, taken))) == taken
+    assert set(threading.enumerate()) > before
+    passages.close()
+    assert set(threading.enumerate()) <= before
+    assert len(list(audio)) > 1900
 
 
 def test_the_retries_of_a_batch_share_batches():
