@@ -44,6 +44,8 @@ class Measured:
         target = f"{ratio:.2f} times {other}'s speed; " if ratio else ""
         if least := self._least_ratio(other):
             target, met = f"{target}target {least} times", (ratio or 0) >= least
+        elif self.row.target is None:
+            target, met = f"{target}no target", ours in medians
         else:
             target, met = f"{target}target {self.row.target:,}", medians.get(ours, 0) >= self.row.target
         return Comparison(

@@ -43,6 +43,7 @@ ROWS = (
     Row("higgs-v3", "speech", Seconds(10, 10, 3), 14.5),
     Row("higgs-v3", "narration", Seconds(640, 80, 10), 95),
     Row("moss-tts-local", "speech", Seconds(10, 10, 3), 16.5),
+    Row("moss-tts-local", "narration", Seconds(640, 40, 10), None),
     Row("whisper-large-v3", "encoder", Seconds(1920, 480, 60), None),
 )
 
