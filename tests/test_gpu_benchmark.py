@@ -53,6 +53,8 @@ def test_the_encoder_is_timed_on_as_many_windows_as_its_peer(tmp_path):
         ("fish-s2-pro:narration", {"Sayso": [200], "mlx-audio": [100]}, False),
         ("fish-s2-pro:narration", {"Sayso": [200], "mlx-audio": []}, False),
         ("kokoro:narration", {"Sayso": [6], "cuda": [10]}, True),
+        ("moss-tts-local:narration", {"Sayso": [1]}, True),
+        ("moss-tts-local:narration", {"Sayso": []}, False),
         ("whisper-large-v3:encoder", {"Sayso": [7], "transformers": [10]}, False),
     ],
 )
