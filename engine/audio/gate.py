@@ -163,9 +163,8 @@ def speech_pieces(
     """
     gate = _Gate(longest_seconds)
     for block in Judge(host=host).recording(audio):
-        yield from gate.pieces(
-            block if gated else replace(block, voiced=np.count_nonzero(block.samples, 1) > 0)
-        )
+        voiced = block.voiced if gated else np.count_nonzero(block.samples, 1) > 0
+        yield from gate.pieces(replace(block, voiced=voiced))
     yield from gate.last_pieces()
 
 
@@ -212,9 +211,8 @@ class _Gate:
         kept, lead = self._kept, self._lead
         self._heard += 1
         if voiced and lead:
-            self._led = min(
-                len(lead), LONG_LEAD if self._quiet > DROWSY and self._is_audible(index) else LEAD
-            )
+            is_late = self._quiet > DROWSY and self._is_audible(index)
+            self._led = min(len(lead), LONG_LEAD if is_late else LEAD)
             kept += list(lead)[-self._led :]
             lead.clear()
         self._quiet = 0 if voiced else self._quiet + 1

@@ -43,9 +43,8 @@ class Gatherer:
         frames, self._frames, self._count = self._frames, [], 0
         if frames:
             samples, rate = _as_floats(_joined(frames)), frames[0].sample_rate
-            for part in np.array_split(
-                samples, max(1, len(samples) // rate)
-            ):  # A WAV file's frames are long.
+            seconds = max(1, len(samples) // rate)  # One frame of a WAV file may hold several.
+            for part in np.array_split(samples, seconds):
                 yield Block(part, rate)
 
 

@@ -16,11 +16,7 @@ _SLACK_BYTES = 256  # Padding, or a short tag.
 _MOST_CHUNKS = 100
 _CHUNK_NAME = re.compile(rb"[A-Za-z_(][A-Za-z0-9_ )]{3}")
 _TAGS = (b"ID3", b"APETAGEX")
-_PLAIN = (
-    b"\x01\0",
-    b"\x03\0",
-    b"\xfe\xff",
-)  # The last, "extensible", is for their wide and many-channel forms.
+_PLAIN = (b"\x01\0", b"\x03\0", b"\xfe\xff")  # Integers, floats, and the "extensible" form of either.
 
 
 def _chunks(file: BinaryIO, order: Order) -> Iterator[tuple[bytes, int, int]]:

@@ -131,15 +131,12 @@ class Decoder:
         )
         states = stacked([hypotheses[row].state for row in rows])
         heard = stacked([frames[row] for row in rows])
-        packed, states = (
-            result.get()[: len(hypotheses)]
-            for result in self._step(last[rows], states, heard, scripts, count)
-        )
+        results = self._step(last[rows], states, heard, scripts, count)
+        packed, states = (result.get()[: len(hypotheses)] for result in results)
         logs, indices = np.log(np.maximum(packed[:, :count], 1e-30)), packed[:, count:].astype(int)
         written, banned, choices = self._tokens.scripts, set(SCRIPTS) - set(scripts), []
-        for (*own, favourite, duration), own_logs, state in zip(
-            indices.tolist(), logs.tolist(), states, strict=True
-        ):
+        parts = (indices.tolist(), logs.tolist(), states)
+        for (*own, favourite, duration), own_logs, state in zip(*parts, strict=True):
             candidates = list(zip(own, own_logs, strict=True))
             # The model hears letters here. With theirs banned, a blank or a comma would win and lose them.
             if written[favourite] in banned:
