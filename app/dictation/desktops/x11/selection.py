@@ -86,12 +86,13 @@ class Selection(Board):
             self._news.clear()
             target = display.get_atom(name)
             self._window.convert_selection(self._atom, target, self._inbox, X.CurrentTime)
-        answer = self._await(lambda event: event.type == X.SelectionNotify and event.target == target)
-        data = self._collect() if answer.property else None
+        answer = self._from_owner(lambda event: event.type == X.SelectionNotify and event.target == target)
+        data = self._collect() if answer and answer.property else None
         if data and data.kind == "INCR":
             received = bytearray()
             while len(received) <= boards.MOST_BYTES:
-                self._await(lambda event: self._is_new(event, self._inbox))
+                if not self._from_owner(lambda event: self._is_new(event, self._inbox)):
+                    return None
                 if (data := self._collect()) and not data.value:
                     return data._replace(value=bytes(received))
                 received += data.value if data else b""
@@ -145,6 +146,21 @@ class Selection(Board):
             del self._news[: 1 + next(at for at, event in enumerate(self._news) if event is found)]
             return found
 
+    def _from_owner(self, wanted: Callable[[Any], bool]) -> Any:
+        """As `_await`, or None once there is no owner. The server does not answer for one that has ended."""
+        while _is_change(found := self._await(lambda event: _is_change(event) or wanted(event))):
+            with self._connection() as display:
+                if display.get_selection_owner(self._atom) == X.NONE:
+                    return None
+        return found
+
+    def _note(self, event: Any) -> None:
+        with self._arrived:
+            # One change stands for many, or they would pile up while nothing is asked.
+            if not (_is_change(event) and self._news and _is_change(self._news[-1])):
+                self._news.append(event)
+                self._arrived.notify_all()
+
     def _collect(self) -> Data | None:
         with self._connection() as display:
             found = self._window.get_property(self._inbox, X.AnyPropertyType, 0, boards.MOST_BYTES // 4, True)
@@ -155,18 +171,17 @@ class Selection(Board):
 
     def _take(self, display: Display, events: list[Any]) -> None:
         for event in events:
-            if isinstance(event, xfixes.SelectionNotify):
+            if _is_change(event):
                 if event.selection == self._atom:
                     self._version += 1
+                    self._note(event)
             elif event.type == X.SelectionRequest and event.selection == self._atom:
                 self._answer(display, event)
             elif event.type == X.SelectionClear and event.atom == self._atom and not self._owns(display):
                 self._offer = None
             elif event.type in (X.SelectionNotify, X.PropertyNotify):
                 if (event.requestor if event.type == X.SelectionNotify else event.window) == self._window:
-                    with self._arrived:
-                        self._news.append(event)
-                        self._arrived.notify_all()
+                    self._note(event)
                 elif event.type == X.PropertyNotify and event.state == X.PropertyDelete:
                     self._send_more(event.window, event.atom)
 
@@ -208,6 +223,10 @@ class Selection(Board):
             return True
         process = self._connection.process_of(display, focused)
         return process is not None and process == self._connection.process_of(display, reader)
+
+
+def _is_change(event: Any) -> bool:
+    return isinstance(event, xfixes.SelectionNotify)
 
 
 def _write(reader: Any, place: int, transfer: _Transfer) -> None:

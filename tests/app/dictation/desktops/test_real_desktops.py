@@ -213,3 +213,14 @@ def test_the_selection_is_read_without_touching_the_clipboard(session, desktop):
     assert desktop.selection() == "Привет, 世界" and session.copied().decode() == "copied ü"
     owner.kill()
     wait_for(lambda: desktop.selection() == "")
+
+
+def test_an_owner_that_ends_while_it_is_asked_leaves_an_empty_selection(session, desktop, monkeypatch):
+    monkeypatch.setattr(boards, "ANSWER_SECONDS", 10)
+    (owner := session.copy(b"old", board="primary")).send_signal(signal.SIGSTOP)
+    with ThreadPoolExecutor(1) as pool:
+        asked = pool.submit(desktop.selection)
+        with pytest.raises(TimeoutError):
+            asked.result(0.3)
+        owner.kill()
+        assert asked.result() == ""
