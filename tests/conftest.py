@@ -6,6 +6,8 @@ import pytest
 
 import backends
 from app.base import log
+from backends.ggml.cpu.native import native_kernels
+from engine.compute.host import Host
 from tests.support import mlx_cpu
 from tests.support.data import NO_DATA
 
@@ -37,6 +39,18 @@ if sys.platform == "linux":
 def backend(request):
     # Tiny models gain nothing from threads, and spinning ones crawl on a busy machine.
     return backends.create(*request.param.split(":"), threads=1)
+
+
+@pytest.fixture
+def native():
+    kernels = native_kernels()
+    assert kernels
+    return kernels
+
+
+@pytest.fixture(params=["native", "NumPy"])
+def host(request, native):
+    return Host(native=native if request.param == "native" else None)
 
 
 @pytest.fixture(autouse=True)

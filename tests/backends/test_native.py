@@ -3,25 +3,12 @@
 import numpy as np
 import pytest
 
-from backends.ggml.cpu.native import native_kernels
 from engine.audio import kaldi, spectrum
 from engine.compute.host import Host
 from engine.families.whisper import timing
 from tests.support.steps import normal
 
 HOP, WIDTH = spectrum.HOP_SAMPLES, spectrum.WINDOW_SAMPLES
-
-
-@pytest.fixture
-def native():
-    kernels = native_kernels()
-    assert kernels
-    return kernels
-
-
-@pytest.fixture(params=["native", "NumPy"])
-def host(request, native):
-    return Host(native=native if request.param == "native" else None)
 
 
 def plain_energies(samples, window, filters, emphasis):

@@ -15,13 +15,13 @@ from tests.support.campplus import Reference
 from tests.support.data import utterances
 
 
-def test_the_features_are_kaldis():
+def test_the_features_are_kaldis(host):
     options = kaldi_native_fbank.FbankOptions()
     options.frame_opts.dither, options.mel_opts.num_bins = 0, 80
     oracle, samples = kaldi_native_fbank.OnlineFbank(options), known_speech()
     oracle.accept_waveform(16_000, samples)
     expected = np.stack([oracle.get_frame(index) for index in range(oracle.num_frames_ready)])
-    np.testing.assert_allclose(embedding.features(samples), expected - expected.mean(0), atol=5e-3)
+    np.testing.assert_allclose(embedding.features(samples, host=host), expected - expected.mean(0), atol=5e-3)
 
 
 @pytest.mark.weights

@@ -61,10 +61,10 @@ def check_logits(recogniser, count, tolerance, hotwords=()):
 
 @pytest.mark.parametrize("length", [400, 559, 560, 1200, 1360, 1520, 52_000])
 @pytest.mark.parametrize("gain", [1, 0.01, 0])
-def test_features_match_kaldi(length, gain):
+def test_features_match_kaldi(host, length, gain):
     samples = clips()[1][9000:][:length] * gain
     expected = reference_features(samples)["input_features"][0]
-    assert_close(features.features(samples, 80, 7), expected, 1e-4)
+    assert_close(features.features(samples, 80, 7, host), expected, 1e-4)
 
 
 def test_encoder_rows_match_whatever_the_padding_holds(backend):

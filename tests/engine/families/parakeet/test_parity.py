@@ -29,16 +29,16 @@ def noise(samples):
 
 
 @pytest.mark.parametrize("samples", [320, 16_000, 24_159])
-def test_features_match_transformers(samples):
+def test_features_match_transformers(host, samples):
     speech = utterances("en/test-clean")[0].audio[8000 : 8000 + samples]
     expected = parakeet.reference_features(speech)
     real = expected.input_features[expected.attention_mask].numpy()
-    np.testing.assert_allclose(features(speech, 128), real, atol=2e-3)
+    np.testing.assert_allclose(features(speech, 128, host), real, atol=2e-3)
 
 
 @pytest.mark.parametrize("samples", [0, 1, 319, 16_000])
-def test_the_features_of_silence_are_zeros(samples):
-    np.testing.assert_allclose(features(np.zeros(samples, np.float32), 128), 0, atol=1e-6)
+def test_the_features_of_silence_are_zeros(host, samples):
+    np.testing.assert_allclose(features(np.zeros(samples, np.float32), 128, host), 0, atol=1e-6)
 
 
 def test_each_clip_of_a_padded_batch_is_encoded_as_transformers_encodes_it_alone(backend, monkeypatch):

@@ -99,11 +99,11 @@ def watched(backend=None):
     return Watched(backend, load_parts(tiny_folder(), backend, F32)[0])
 
 
-def test_features_match():
+def test_features_match(host):
     wanted = expected(LONG).mel
     samples = np.zeros(680 + 160 * len(wanted) + 40, np.float32)
     samples[680 + 32 * 1280 :][: len(speech(LONG))] = speech(LONG)
-    assert_close(network.features(samples, 128)[3:], wanted, 1e-4)
+    assert_close(network.features(samples, 128, host)[3:], wanted, 1e-4)
 
 
 def test_rows_logits_and_tokens_match_past_every_window(backend):

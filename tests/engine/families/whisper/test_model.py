@@ -8,6 +8,7 @@ import pytest
 import torch
 from transformers import WhisperConfig, WhisperFeatureExtractor, WhisperForConditionalGeneration
 
+from engine.compute.host import UNAIDED
 from engine.compute.precision import PrecisionChoice, WeightType
 from engine.families import load_recogniser
 from engine.families.whisper import load_model
@@ -39,8 +40,9 @@ def assert_matches_transformers(backend, folder, audio):
         expected = reference(expected_mel, decoder_input_ids=torch.tensor(TOKENS)).logits[0].numpy()
 
     model = load_model(folder, backend, F32)
-    mel = features(audio, model.config)
-    assert_close(mel, expected_mel[0].numpy().T, 1e-4)
+    for host in (UNAIDED, backend.host):
+        mel = features(audio, model.config, host=host)
+        assert_close(mel, expected_mel[0].numpy().T, 1e-4)
     state, decode = model.new_state(backend, 2), backend.compile(model.decode)
     backend.compile(model.encode)(mel[None], state, 1)
     logits = [
