@@ -76,10 +76,10 @@ class Judge:
             yield self._judged(block, probabilities)
 
     def _judged(self, block: Array, probabilities: Array) -> Frames:
-        _, *voiced = accumulate(probabilities.tolist(), _is_voiced, initial=self._voiced)
+        _, *voiced = accumulate(probabilities.tolist(), is_voiced, initial=self._voiced)
         first, self._number, self._voiced = self._number, self._number + len(block), voiced[-1]
         return Frames(np.arange(first, self._number), block, probabilities.astype(float), np.array(voiced))
 
 
-def _is_voiced(was_voiced: bool, probability: float) -> bool:
+def is_voiced(was_voiced: bool, probability: float) -> bool:
     return probability > (ENDS if was_voiced else BEGINS)

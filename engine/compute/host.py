@@ -18,7 +18,7 @@ MOST_THREADS = 8  # More would only queue for Python's lock.
 
 
 class Native(Protocol):
-    """Work that takes NumPy many calls, each as one. The callers have the same in NumPy, for want of these.
+    """The host's heavier jobs, each as one call of native code. Without these, the callers use NumPy.
 
     NumPy lets go of Python's lock in every call, and beside busy threads it is slow to get back.
     """

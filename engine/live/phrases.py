@@ -11,7 +11,7 @@ from dataclasses import replace
 from itertools import product
 from statistics import fmean
 
-from engine.audio.frames import Frame
+from engine.audio.frames import Frame, Frames
 from engine.audio.gate import SENTENCE_PAUSE, Piece
 from engine.audio.voice import FRAME_SECONDS
 from engine.compute.tensor import Array
@@ -135,7 +135,8 @@ class _Phrases:
     def _read(self, until: float) -> Update:
         """Read the speech before a moment in a pause."""
         buffer, cut = self._buffer, self._read_seconds
-        piece = Piece(buffer.piece.frames[: round(buffer.seconds_before(until) / FRAME_SECONDS)], until)
+        count = round(buffer.seconds_before(until) / FRAME_SECONDS)
+        piece = Piece(Frames.of(buffer.frames[:count]), until)
         pieces = [piece] if piece.voiced_seconds() else []
         passages = list(self._recogniser.passages(pieces, self._decode_closed, self._options))
         words = [word for passage in passages for word in passage.words]

@@ -165,8 +165,8 @@ class Policy:
         """Transcribe the buffer, and return the words that are not settled yet."""
         buffer = self._buffer
         self._read_seconds = buffer.heard_seconds
-        while buffer.piece.voiced_seconds():
-            passage = self._draft(Request(buffer.piece, tuple(self._known), is_last))
+        while (piece := buffer.piece).voiced_seconds():
+            passage = self._draft(Request(piece, tuple(self._known), is_last))
             words = _from(self._settled_seconds, passage.words)
             if words:
                 self._language = passage.language

@@ -129,9 +129,8 @@ class Segmenter:
         return Chunked([[self._head(chunk)] for chunk in x.chunks], x.lengths).array(WINDOW_FRAMES)[:count]
 
     def _features(self, windows: list[Tensor]) -> Tensor:
-        samples = ops.concat(
-            [window[None] for window in windows], 0
-        )  # Stacking on the host is a second copy.
+        # Joined here, since stacking them on the host would be a second copy.
+        samples = ops.concat([window[None] for window in windows], 0)
         ones = ops.constant(np.ones(WINDOW_SAMPLES, np.float32))
         standard = ops.layer_norm(samples, ones * self._gain, ones * self._bias, _EPS)
         rows = standard.reshape(samples.shape[0], -1, _FILTER_STRIDE)

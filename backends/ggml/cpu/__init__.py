@@ -1,7 +1,7 @@
 """Our own CPU kernels, for the few ops where ggml's leave most of the processor idle.
 
-They run inside ggml's graphs as custom ops, but for those of native.py, which serve every backend.
-docs/performance.md has what they gain.
+Most run inside ggml's graphs as custom ops, and docs/performance.md has what those gain. The rest are
+called through native.py, on any backend.
 """
 
 # For every processor. On ARM, GCC's early scheduling would spill the sums of a tile; clang ignores that flag.

@@ -26,6 +26,7 @@ def _addresses(*arrays: Array) -> list[ctypes.c_void_p]:
 
 @cache
 def _roots(fft_size: int) -> Array:
+    """The roots of unity, for an even size whose only factors are 2 and 5: it divides a power of ten."""
     require(fft_size % 2 == 0 and 10 ** fft_size.bit_length() % fft_size == 0, "a transform's size", fft_size)
     return np.exp(-2j * np.pi * np.arange(fft_size) / fft_size).astype(np.complex64)
 

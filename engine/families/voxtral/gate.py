@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.audio.frames import BEGINS, ENDS
+from engine.audio.frames import is_voiced
 from engine.audio.gate import CLEAR
 from engine.audio.voice import FRAME_SAMPLES, VoiceDetector, finite
 from engine.compute.host import UNAIDED, Host
@@ -98,7 +98,7 @@ class _Judge:
         starts = range(0, length, ROW_SAMPLES)
         strengths = [0.0] * len(starts)
         for end, chance in zip(ends, chances, strict=True):
-            self._speaking = chance > (ENDS if self._speaking else BEGINS)
+            self._speaking = is_voiced(self._speaking, chance)
             if self._speaking:
                 index = (end - 1) // ROW_SAMPLES
                 strengths[index] = max(strengths[index], chance)
